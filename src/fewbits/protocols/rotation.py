@@ -1,7 +1,7 @@
 """One-shot protocols whose machines take the coordinates in turn."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -33,7 +33,8 @@ class Rotation(OneShot):
 
     def _window(self, step: Step) -> tuple[int, int]:
         """This step's first coordinate, and how much of its share comes before the wrap to 0."""
-        start = (step.number + step.fixed.below(self.starts, -1)) * self.share % self.dim
+        passed = (step.number + step.fixed.below(self.starts, -1)) * self.share
+        start = int(np.int64(np.uint64(passed) % np.uint64(self.dim)))  # Unsigned is quicker.
         return start, min(self.share, self.dim - start)
 
     def decide(self, board: View, step: Step) -> int:
@@ -141,18 +142,22 @@ class QuantizedSums(Rotation):
         return min(range(1, most + 1), key=variance_per_report)
 
     def encode(self, message: View, batch: Signs, step: Step) -> None:
+        if self.levels > self.batch:  # Each sum has a level of its own.
+            self._count(message.levels, batch, step)
+            return
         counts, coins = np.zeros(self.share, np.int64), step.private
-        start, before = self._window(step)
-        for offset, stop in ((0, before), (before, self.share)):
-            if offset < stop:
-                batch.add_counts(counts[offset:stop], 0 if offset else start)
-        if self.levels <= self.batch:  # Otherwise each sum has a level of its own.
-            for i in range(len(counts)):
-                excess = counts[i] - self.middle + (coins.uniform(i) - 0.5) * self.dither
-                level = np.floor(excess * (1 / self.spacing) + self.levels / 2)
-                counts[i] = int(min(max(level, 0.0), self.levels - 1.0))
+        self._count(counts, batch, step)
         for i in range(len(counts)):
-            message.levels[i] = counts[i]
+            excess = counts[i] - self.middle + (coins.uniform(i) - 0.5) * self.dither
+            level = np.floor(excess * (1 / self.spacing) + self.levels / 2)
+            counts[i] = int(min(max(level, 0.0), self.levels - 1.0))
+        message.levels = counts
+
+    def _count(self, counts: Any, batch: Signs, step: Step) -> None:
+        start, before = self._window(step)
+        batch.add_counts(counts[:before], start)
+        if before < self.share:
+            batch.add_counts(counts[before:], 0)
 
     def absorb(self, board: View, message: View, step: Step) -> None:
         start, before = self._window(step)

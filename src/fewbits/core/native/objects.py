@@ -46,6 +46,8 @@ class Member(NamedTuple):
     offset: int
     # A field of one value is stored as an array of length 1.
     is_single: bool = False
+    # Any field but an `Int` starts at 0, which makes its check one comparison.
+    is_signed: bool = False
 
 
 class Object(types.Type):
@@ -95,7 +97,8 @@ class Lowered:
         for name, attribute in sorted(_attributes(value).items()):
             if described := self._describe(attribute, value):
                 is_single = isinstance(attribute, Slot) and not attribute.field.shape
-                members[name] = Member(described[0], len(self.words), is_single)
+                is_signed = isinstance(attribute, Slot) and attribute.field.low < 0
+                members[name] = Member(described[0], len(self.words), is_single, is_signed)
                 self.words += described[1]
         cls = type(value)
         key = remembered((cls,), partial(class_fingerprint, cls)), *members.items()
@@ -291,12 +294,17 @@ def _load(context: Any, builder: Any, table: Any, member: Member) -> Any:
         value.set_metadata("invariant.load", builder.module.add_metadata([]))
         return value
 
+    def natural(index: int) -> Any:
+        value = word(index)
+        value.set_metadata("range", builder.module.add_metadata([_WORD(0), _WORD(-(2**63))]))
+        return value
+
     kind = member.type
     if isinstance(kind, Borrowed):
         array = context.make_array(kind)(context, builder)
         array.data = word(0, array.data.type)
-        array.low, array.high = word(1), word(2)
-        shape = [_WORD(1) if member.is_single else word(3 + axis) for axis in range(kind.ndim)]
+        array.low, array.high = word(1) if member.is_signed else _WORD(0), natural(2)
+        shape = [_WORD(1) if member.is_single else natural(3 + i) for i in range(kind.ndim)]
         array.itemsize = _WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
         strides, count = [], _WORD(1)
         for length in reversed(shape):
