@@ -2,9 +2,11 @@
 
 import contextlib
 import pickle
+from importlib import import_module
 from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 from fewbits.core.fingerprint import fingerprint
 
@@ -28,8 +30,11 @@ class _Cache(FunctionCache):
         return key
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with contextlib.suppress(EOFError, pickle.UnpicklingError):
-            return super().load_overload(signature, context)
+        # Numba would first import all that compiling needs. Loading needs only these symbols.
+        rtsys.initialize(context)
+        import_module("numba.cpython.hashing")
+        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+            return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
