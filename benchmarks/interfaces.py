@@ -18,7 +18,6 @@ from cases import FAMILIES, SIZES, Bench, every_bench
 from timing import report
 
 import fewbits as fb
-from fewbits.workers.embedded import embedded_ray
 
 
 def study_text(bench: Bench) -> str:
@@ -58,14 +57,18 @@ def compare(benches: list[Bench], folder: Path) -> None:
         fb.run_study(study)  # Compiles.
         studies.append((bench, study, sum(seconds(pair.twin) for pair in bench.pairs)))
 
-    def line(how: str, run) -> None:
+    def line(how: str, run, warm: bool = False) -> None:
         for bench, study, theirs in studies:
+            if warm:  # Actors load the compiled code, as this process has.
+                run(study)
             ours = seconds(partial(run, study))
             report(f"{how}: {bench.label} ({ours:.2f} s)", theirs / ours, "× NumPy", 2)
 
     line("Python, threads", fb.run_study)
-    with embedded_ray(2):
-        line("Python, a running Ray", partial(fb.run_study, cluster="local"))
+    with fb.keep_ray():
+        for placement in "trials", "machines":
+            run = partial(fb.run_study, cluster="local", placement=placement)
+            line(f"Python, {placement} on a kept Ray", run, warm=True)
     line("command line, threads", command_line)
     line("command line, its own Ray", lambda study: command_line(study, "--cluster", "local"))
 

@@ -1,5 +1,6 @@
 """Run every benchmark, or those named, and end with the lines that missed their targets."""
 
+import compileall
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,8 @@ SCRIPTS = (
 )
 
 if __name__ == "__main__":
+    # As pip does for an installed package, or a new process might compile its source each time.
+    compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)
     missed = []
     for name in sys.argv[1:] or SCRIPTS:
         print(f"\n{name}", flush=True)

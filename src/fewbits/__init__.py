@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from fewbits.inspection.replay import replay
     from fewbits.protocols.online.feedback import Bandit, FeedbackGame
     from fewbits.protocols.online.weights import ExponentialWeights
+    from fewbits.workers.standing import keep_ray
 
 __all__ = [
     "Bandit",
@@ -60,6 +61,7 @@ __all__ = [
     "audit",
     "check",
     "compressors",
+    "keep_ray",
     "open_findings",
     "problems",
     "protocols",
@@ -93,6 +95,7 @@ _MODULES = (
     "experiments.simulate",
     "experiments.findings",
     "experiments.run",
+    "workers.standing",
 )
 
 

@@ -32,9 +32,9 @@ class Pool:
 
     def __init__(self, role: type, cpus: int, size: Callable[[], int], foreign: bool) -> None:
         """`foreign` nodes were started by someone else, and may have other versions installed."""
-        self._ray = sys.modules["ray"]
+        self._ray, self.role = sys.modules["ray"], role
         # Out of order, or a call that waits for its input would hold up every later one.
-        self._role = self._ray.remote(num_cpus=cpus, allow_out_of_order_execution=True)(role)
+        self._remote = self._ray.remote(num_cpus=cpus, allow_out_of_order_execution=True)(role)
         self._size, self._expected = size, installation() if foreign else {}
         self._greeted: dict[Any, Any] = {}
         self._ready: list[Any] = []
@@ -67,7 +67,16 @@ class Pool:
         with self._changed:
             for actor in actors.intersection(self._ready):
                 self._ready.remove(actor)
-                self._greeted[actor.hello.remote()] = actor
+                self._greet(actor)
+
+    def adopt(self, role: type, actor: Any) -> bool:
+        """Take an actor from an earlier run, if there is a place for it."""
+        if wanted := role is self.role and len(self._greeted) < self._size():
+            self._greet(actor)
+        return wanted
+
+    def _greet(self, actor: Any) -> None:
+        self._greeted[actor.hello.remote()] = actor
 
     def tend(self) -> None:
         """Start actors up to the pool's size, and hear from those that were greeted."""
@@ -76,8 +85,7 @@ class Pool:
             if self._failure:
                 return
             for _ in range(size - len(self._ready) - len(self._greeted)):
-                actor = self._role.remote()
-                self._greeted[actor.hello.remote()] = actor
+                self._greet(self._remote.remote())
             greetings = list(self._greeted)
         for greeting in self._ray.wait(greetings, num_returns=len(greetings), timeout=0)[0]:
             self._hear(greeting)
@@ -122,12 +130,11 @@ class Pool:
             raise ClusterError(f"gave up after {_GIVE_UP_SECONDS // 60} minutes. {wait}")
         logging.getLogger("fewbits").warning(wait)
 
-    def close(self, reason: Exception) -> None:
-        """Kill the actors, and raise `reason` in whoever waits for one."""
+    def close(self, reason: Exception) -> list[Any]:
+        """Give up the actors, and raise `reason` in whoever waits for one."""
         with self._changed:
             self._failure = self._failure or reason
             actors = [*self._ready, *self._greeted.values()]
             self._ready.clear()
             self._changed.notify_all()
-        for actor in actors:
-            self._ray.kill(actor)
+        return actors

@@ -15,20 +15,23 @@ from fewbits.core.errors import ClusterError, FewbitsError
 from fewbits.core.fingerprint import users_modules
 from fewbits.core.protocol import Learner, Serial
 from fewbits.workers.actors import Coordinator, MachineHost, Parcel, TrialWorker
-from fewbits.workers.attached import attached_ray
-from fewbits.workers.embedded import embedded_ray, ray_is_running
+from fewbits.workers.embedded import ray_is_running
 from fewbits.workers.engine import MOST_SLOTS, Engine
 from fewbits.workers.job import Job, Source
+from fewbits.workers.leaks import is_users
 from fewbits.workers.pace import Pace
 from fewbits.workers.pool import Pool
+from fewbits.workers.standing import leave_idle, ray_at, take_idle
 from fewbits.workers.trials import Outcome, Traffic
 
 _PIECE_SECONDS = 1.0
 _BLOCK_SECONDS = 0.1
-_TENDING_SECONDS = 0.1
+_TENDING_SECONDS, _SOONEST_TENDING = 0.1, 0.002
 # The most words of messages, or of boards, that one call holds unpacked.
 _BLOCK_WORDS = 1 << 21
 _ATTEMPTS = 6
+# Not one count for each engine, since an actor may outlast it.
+_parcel_numbers = count()
 
 
 class _LostError(Exception):
@@ -39,23 +42,30 @@ class RayEngine(Engine):
     def __init__(self, cluster: str, cores: int, workers: int | None) -> None:
         """An instance of our own has `cores` CPUs. `workers` caps the actors on any other."""
         super().__init__(MOST_SLOTS)
-        self._session = embedded_ray(cores) if cluster == "local" else attached_ray(cluster)
+        self._session = ray_at(cluster, cores)
         self._foreign = cluster != "local"
         self._workers = workers if self._foreign or ray_is_running() else cores
         self._pools: list[Pool] = []
         self._sources: WeakKeyDictionary[Source, Any] = WeakKeyDictionary()
         self._parcels: WeakKeyDictionary[Job, Parcel] = WeakKeyDictionary()
-        self._parcel_numbers = count()
+        self._reusable = True
 
     def __enter__(self) -> Self:
         with self.cleanup as cleanup:
             self.ray = cleanup.enter_context(self._session)
             self._pools = self.make_pools()
             self._wanted()
+            for role, actor in take_idle():
+                if not any(pool.adopt(role, actor) for pool in self._pools):
+                    self.ray.kill(actor)
             self._tender = threading.Thread(target=self._tend, name="fewbits pools", daemon=True)
             self._tender.start()
             self.cleanup = cleanup.pop_all()
         return self
+
+    def __exit__(self, kind: object, error: BaseException | None, frames: object) -> None:
+        self._reusable &= error is None  # Otherwise actors may still be busy.
+        super().__exit__(kind, error, frames)
 
     def make_pools(self) -> list[Pool]:
         raise NotImplementedError
@@ -72,17 +82,23 @@ class RayEngine(Engine):
 
     def _tend(self) -> None:
         reason: Exception = InterruptedError()
+        pause = _SOONEST_TENDING
         try:
             while not self.stop.is_set():
                 for pool in self._pools:
                     pool.tend()
-                self.stop.wait(_TENDING_SECONDS)
+                # Actors that were kept from an earlier run answer at once.
+                self.stop.wait(pause := min(1.3 * pause, _TENDING_SECONDS))
         except Exception as error:
+            self._reusable = False
             reason = (
                 error if isinstance(error, FewbitsError) else ClusterError(f"Ray failed: {error}")
             )
         for pool in self._pools:
-            pool.close(reason)
+            actors = pool.close(reason)
+            if not (self._reusable and leave_idle(pool.role, actors)):
+                for actor in actors:
+                    self.ray.kill(actor)
 
     def interrupt(self) -> None:
         self._tender.join()
@@ -91,13 +107,15 @@ class RayEngine(Engine):
 
     def submit(self, job: Job, numbers: range) -> Future[Outcome]:
         if job not in self._parcels:
+            # A user may edit code between runs, and an actor would have the old in memory.
+            self._reusable &= not is_users(job)
             # Workers can't import a user's files, so their code travels with the job.
             for module in users_modules(job.problem, job.protocol):
                 self.ray.cloudpickle.register_pickle_by_value(module)
             if job.source not in self._sources:
                 self._sources[job.source] = self.ray.put(job.source)
             rest = self.ray.put((job.protocol, job.settings))
-            self._parcels[job] = Parcel(next(self._parcel_numbers), self._sources[job.source], rest)
+            self._parcels[job] = Parcel(next(_parcel_numbers), self._sources[job.source], rest)
         return super().submit(job, numbers)
 
     def finish(self, job: Job, numbers: range) -> Outcome:
