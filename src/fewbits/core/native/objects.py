@@ -92,24 +92,25 @@ class Lowered:
 
     def __init__(self, value: Any) -> None:
         self._alive: list[Any] = [value]
-        members, self.words = {}, list[int]()
+        members, self.words = list[tuple[Any, ...]](), list[int]()
         # Sorted, since pickling reorders a class, and an actor should find the cached code.
         for name, attribute in sorted(_attributes(value).items()):
             if described := self._describe(attribute, value):
-                is_single = isinstance(attribute, Slot) and not attribute.field.shape
-                is_signed = isinstance(attribute, Slot) and attribute.field.low < 0
-                members[name] = Member(described[0], len(self.words), is_single, is_signed)
+                field = attribute.field if type(attribute) is Slot else None
+                traits = (not field.shape, field.low < 0) if field else ()
+                members.append((name, described[0], len(self.words), *traits))
                 self.words += described[1]
         cls = type(value)
-        key = remembered((cls,), partial(class_fingerprint, cls)), *members.items()
+        key = remembered((cls,), partial(class_fingerprint, cls)), *members
         if (table := _tables.get(key)) is None:
-            table = _tables[key] = Table(cls, members, len(self.words))
+            named = {name: Member(*member) for name, *member in members}
+            table = _tables[key] = Table(cls, named, len(self.words))
         self.type: Table = table
 
     def _describe(self, value: Any, owner: Any) -> tuple[Any, list[int]] | None:
         """A value's type and words, or None for what only interpreted code can use."""
         if isinstance(value, Switch):
-            return types.IntegerLiteral(int(value)), []
+            return _literal(int(value)), []
         if isinstance(value, bool):
             return types.boolean, [value]
         if isinstance(value, int):
@@ -119,7 +120,7 @@ class Lowered:
         if value is None:
             return types.none, []
         if isinstance(value, str):
-            return types.StringLiteral(value), []
+            return _literal(value), []
         if isinstance(value, (Component, Record, View)):
             # A study's points share their problem, and any view of no fields.
             shared = isinstance(value, Problem) or (isinstance(value, View) and value._is_empty)
@@ -139,6 +140,9 @@ class Lowered:
             kind = _borrowed(value.dtype, value.ndim, access, 64)
             return kind, [value.ctypes.data, 0, 0, *value.shape]
         return None
+
+
+_literal = cache(types.literal)
 
 
 @cache
