@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from checks import python
 from numba.core import event
 from sketches import HIDDEN_AT_0
@@ -44,6 +45,26 @@ def test_processes_share_the_cache_and_an_edit_in_another_file_takes_effect(tmp_
     assert run(3) == "1.0 cached"
     (tmp_path / "neighbour.py").write_text("ANSWER = 4\ndef answer():\n    return ANSWER\n")
     assert run(4) == "1.0 compiled"
+
+
+NEEDS_NUMBAS_RUNTIME = """
+import math
+import numpy as np
+
+def answer():
+    table = {"three": 3}
+    root = np.linalg.solve(np.eye(2), np.full(2, math.gamma(2.0)))[0]
+    return table["three"] * int(root) * len({1.5, 1.5})
+"""
+
+
+@pytest.mark.slow
+def test_cached_code_loads_with_all_that_it_calls(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    (tmp_path / "neighbour.py").write_text(NEEDS_NUMBAS_RUNTIME)
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    runs = [python("-B", tmp_path / "script.py", 3, env=environment) for _ in range(2)]
+    assert [run.stdout.strip() or run.stderr for run in runs] == ["1.0 compiled", "1.0 cached"]
 
 
 GUESS = 0
