@@ -4,12 +4,14 @@ import math
 
 import matplotlib
 import pytest
+from matplotlib.text import Text
 from report.made_up import COMPARISON, MARKUP, PLUG_IN, findings, grid, point
 
 from fewbits import theory
 from fewbits.experiments.report.chart import Look
 from fewbits.experiments.report.charts import charts
 from fewbits.experiments.report.drawing import draw, rendered
+from fewbits.experiments.report.font import small_font
 from fewbits.experiments.report.rows import Rows
 
 
@@ -74,7 +76,7 @@ def test_need_is_drawn_against_the_budget_with_one_shared_limit():
     assert (limit.x, limit.y) == ([16, 64, 256], [19_746, 4937, 2118])
     bounds = {line.label: line.y for line in lines(every, Look.LIMIT, Look.GUARANTEE)}
     assert bounds["Theorem 2: at least"][1:] == [12, 3]
-    assert bounds["Theorem 1: enough"] == [7942]
+    assert bounds["Theorem 1: enough for plug-in"] == [7942]
 
 
 def test_a_limit_is_drawn_in_samples_and_only_where_it_holds():
@@ -90,7 +92,35 @@ def test_a_limit_is_drawn_in_samples_and_only_where_it_holds():
 def test_a_guarantee_is_drawn_only_for_the_built_in_that_has_it():
     rows = [PLUG_IN | {"steps": steps} for steps in (1000, 10_000)]
     assert lines(first_chart(rows), Look.GUARANTEE)
-    assert not lines(first_chart(rows, study_text='name = "mine.py:PlugIn"'), Look.GUARANTEE)
+    for name in "mine.py:PlugIn", "my.package:plug-in", "mine.py: Plug_In":
+        assert not lines(first_chart(rows, study_text=f'name = "{name}"'), Look.GUARANTEE)
+    assert lines(first_chart(rows, study_text='# "Baseline: plug-in"'), Look.GUARANTEE)
+
+
+def test_a_curve_does_not_come_by_anothers_limit():
+    """The two limits agree at the small biases, and at the large one only 8 bits have a limit."""
+    biases = grid(bias=[0.0005, 0.001, 0.06], steps=[7200], dim=[64])
+    rows = [own | row for own in ({"bits": 8}, PLUG_IN) for row in biases]
+    limits = {line.like: line.x for line in lines(first_chart(rows), Look.LIMIT)}
+    assert limits == {"scan, 8 bits": [0.0005, 0.001, 0.06], "plug-in": [0.0005, 0.001]}
+
+
+def test_the_axis_is_the_one_along_which_most_protocols_have_a_curve():
+    biases = [0.01, 0.02, 0.04]
+    rows = [*grid(bits=[1, 2, 4, 8], bias=biases), *grid(protocol="ab", bits=[1], bias=biases)]
+    assert first_chart(rows).x_label == "bias"
+
+
+def test_saved_figures_look_the_same_in_the_small_font():
+    chart = first_chart(grid(protocol=["scan", "café"], steps=[10, 20]))
+    pictures = [rendered(draw(chart), "png", dpi=50)]
+    with small_font() as set_font:
+        set_font(figure := draw(chart))
+        pictures.append(rendered(figure, "png", dpi=50))
+    files = {text.get_text(): text.get_fontproperties().get_file() for text in figure.findobj(Text)}
+    assert files["scan"]
+    assert not files["café"]
+    assert pictures[0] == pictures[1]
 
 
 def test_a_running_metric_is_drawn_over_the_longest_run():

@@ -1,5 +1,6 @@
 """What a report says."""
 
+import math
 import re
 from html import escape, unescape
 
@@ -14,6 +15,7 @@ from fewbits.experiments.report import tables, write_report
 from fewbits.experiments.report.answer import answer
 from fewbits.experiments.report.rows import Rows
 from fewbits.experiments.report.verdicts import leaks, verdicts
+from fewbits.experiments.report.wording import amount
 
 
 def leading(found):
@@ -50,6 +52,40 @@ def test_a_search_of_a_hardness_does_not_call_less_better():
     assert "limit" not in leading(found)[0]
 
 
+def test_a_target_that_is_met_from_the_start_is_no_crossing():
+    met = {"outcome": "already met", "low": None, "high": 50_000, "note": "already met at 50,000"}
+    found = findings([point()], thresholds=[search(50_000, **met)])
+    assert answer(Rows(found)).endswith("at 50,000 steps, the least that was tried.")
+    assert "gap" not in leading(found)[0]
+
+    asked = Question(vary="dim", metric="success", target=0.9, precision=0.1)
+    rows = [search(50_000, **met, steps=9, dim=None), search(20, bits=16, steps=9, dim=None)]
+    assert answer(Rows(findings([point()], thresholds=rows, search=asked))) == (
+        "scan (16 bits) reaches success 0.9 at dim 20 (95% interval: 18 to 22). 1 of 2 searches "
+        "did not find a crossing."
+    )
+
+
+def test_a_baseline_that_is_given_a_budget_meets_its_limits():
+    rows = [point(0.95, steps=9000, **PLUG_IN | {"bits": 64}), point(0.95, steps=20_000)]
+    assert "are 9,000" in answer(Rows(findings(rows)))
+    assert leading(findings([point(**PLUG_IN | {"bits": 1})]))[0]["limit from"] == "sharper bound"
+
+
+def test_one_protocols_machines_are_not_called_the_whole_studys():
+    found = findings([point(protocol="rounds", machines=8), point()])
+    assert [row["machines"] for row in leading(found)] == ["8", "–"]
+
+
+def test_points_without_a_value_are_not_spoken_for():
+    rows = [point(mean, metric="kl", steps=k) for k, mean in enumerate([2.0, 2.0, math.nan], 1)]
+    assert answer(Rows(findings(rows))) == "At all 2 points that have a value, kl is 2."
+
+
+def test_rounding_neither_makes_a_result_sure_nor_signs_a_zero():
+    assert [*map(amount, (0.9996, 0.9999999, 1.0, -0.0))] == ["0.9996", "0.9999999", "1", "0"]
+
+
 def test_the_table_sets_each_need_beside_the_best_limit():
     rows = {(row["protocol"], row["bits"]): row for row in leading(COMPARISON)}
     shown = ["steps needed", "95% interval", "limit", "limit from", "gap"]
@@ -59,9 +95,10 @@ def test_the_table_sets_each_need_beside_the_best_limit():
     assert [rows["scan", "16"][name] for name in shown[:2]] == ["–", "above 1,000,000"]
 
 
-def test_a_study_in_which_nothing_could_run_says_why():
+def test_a_study_in_which_nothing_could_run_says_why(tmp_path):
     stuck = search(None, outcome="cannot run", low=None, note="the least that works is 70")
-    html = findings([], thresholds=[stuck])._repr_html_()
+    html = write_report(findings([], thresholds=[stuck]), tmp_path).page.read_text("utf-8")
+    assert "knows no bound" not in html
     assert "No search found success 0.9. For scan (64 bits): the least that works is 70." in html
 
 

@@ -30,7 +30,8 @@ def test_each_bound_covers_only_its_own_runs():
     assert covering(case(machines=1000)) == covering(case())
     assert covering(case(batch=5)) == any_budget | {"Theorem 2", "Theorem 3"}
     assert covering(case(batch=6)) == any_budget
-    assert covering(case(protocol=PlugIn(), bits=10**6)) == any_budget | {"Theorem 1"}
+    assert covering(case(protocol=PlugIn(), bits=None)) == any_budget | {"Theorem 1"}
+    assert covering(case(protocol=PlugIn(), bits=10**6)) == covering(case()) | {"Theorem 1"}
     assert not covering(case(machines=999))
     assert not covering(case(HideAndSeek(dim=1024, bias=0.05, hidden=0)))
 
@@ -69,7 +70,7 @@ def test_other_resources():
     assert BOUNDS["exact optimum"].needed(case(steps=100), 0.9, "batch") == 22
     assert BOUNDS["exact optimum"].needed(case(batch=100), 0.9, "samples") == 2200
     with pytest.raises(NotCoveredError, match="no budget"):
-        BOUNDS["Fano"].needed(case(protocol=PlugIn()), 0.9, "bits")
+        BOUNDS["Fano"].needed(case(protocol=PlugIn(), bits=None), 0.9, "bits")
     assert theory.best_need(case(), 0.9, "dim") is None
 
 

@@ -67,7 +67,33 @@ def test_regret_bounds_need_a_hidden_arm_and_theorem_4_its_own_bias():
     )
     assert chance_if_honest(floor, case, floor(case) / 2, 1.0, 100) < 1e-10
     assert chance_if_honest(floor, case, floor(case) - 0.1, 1.0, 100) > 0.4
-    assert chance_if_honest(floor, case, 0.0, 0.0, 2) == 1
+    assert chance_if_honest(floor, case, 0.0, math.inf, 1) == 1
+
+
+def test_a_few_lucky_guesses_are_no_leak():
+    """One blind choice between two arms is right in all of 10 trials once in 1,024 studies."""
+    floor = theory.bounds("experts", "regret")[0]
+    case = Case.of(problems.Experts(dim=2, bias=0.2), protocols.Hedge(), steps=1)
+    assert floor(case) > 0
+    assert chance_if_honest(floor, case, 0.0, 0.0, 10) >= 2**-10
+    assert chance_if_honest(floor, case, 0.0, 0.0, 100) < 1e-20
+
+
+def test_a_floor_on_regret_rules_out_no_batch_that_it_allows():
+    floor = theory.bounds("experts", "regret")[0]
+    problem = problems.Experts(dim=64, bias=0.03)
+    case = Case.of(problem, protocols.LimitedAdvice(), bits=1, steps=1100)
+    one, two, four = (floor(case.having("batch", batch)) for batch in (1, 2, 4))
+    assert two < min(one, four)
+    assert floor.needed(case, (two + min(one, four)) / 2, "batch") == 2
+
+
+def test_a_guarantee_of_the_worst_possible_risk_is_vacuous():
+    (promise,) = (b for b in theory.bounds("bilinear", "excess_risk") if b.role is Role.GUARANTEE)
+    problem = problems.Bilinear(dim=8, bias=0.05)
+    few, many = (Case.of(problem, protocols.PlugIn(), steps=steps) for steps in (10, 10_000))
+    assert (promise(few), promise.informative(few)) == (0.1, None)
+    assert promise.informative(many) == pytest.approx(0.1 * 128 * math.exp(-12.5))
 
 
 def test_mallows_guarantees_cover_only_exact_fits():
@@ -112,6 +138,6 @@ def test_simulations_keep_to_every_bound_and_come_near_one(problem, protocol, ru
                     assert not bound.better(estimate.mean - slack, value), bound
                 else:
                     assert not bound.better(value, estimate.mean + slack), bound
-                if not bound.vacuous(value):
+                if bound.informative(case) is not None:
                     gaps.append(max(value / estimate.mean, estimate.mean / value))
     assert min(gaps) < 6

@@ -15,6 +15,7 @@ from fewbits.theory.conditions import NotCoveredError, at_least, holds_only
 
 # The numbers of which more can only help, so that a bound says how much is needed.
 RESOURCES = ("steps", "samples", "bits", "batch", "bias")
+_UNLIMITED = "the run has no budget"
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,7 @@ class Case:
         if bits is None and not protocol.baseline:
             raise InputError(f"{protocol.name} needs a budget: give bits")
         at_least(1, steps=steps, batch=batch)
-        budget, memory = None if protocol.baseline else bits, isinstance(protocol, Learner)
-        run = steps, budget, batch, machines, memory
+        run = steps, bits, batch, machines, isinstance(protocol, Learner)
         return cls(_name(problem), problem.parameters, *run, _name(protocol), protocol.parameters)
 
     @property
@@ -57,7 +57,7 @@ class Case:
     @property
     def budget(self) -> int:
         if self.bits is None:
-            raise NotCoveredError("a baseline has no budget")
+            raise NotCoveredError(_UNLIMITED)
         return self.bits
 
     def having(self, name: str, value: Any) -> Self:
@@ -106,15 +106,22 @@ class Bound:
         except NotCoveredError:
             return None
 
+    def informative(self, case: Case) -> float | None:
+        """Its value, unless it does not cover the case, or every result would agree with it."""
+        value = self.value(case)
+        if value is None or self.role is Role.RATE:
+            return value
+        if self.metric == "success":
+            vacuous = value >= 1 - 1e-6 if self.role is Role.LIMIT else value <= 0
+        elif self.role is Role.LIMIT:
+            vacuous = value <= 0
+        else:
+            vacuous = self.worst is not None and value >= self.worst(case)
+        return None if vacuous else value
+
     def better(self, value: float, other: float) -> bool:
         """Success is to be high, and every other metric is a loss."""
         return value > other if self.metric == "success" else value < other
-
-    def vacuous(self, value: float) -> bool:
-        """Whether every result would agree with this value."""
-        if self.metric != "success":
-            return self.role is Role.LIMIT and value <= 0
-        return value >= 1 - 1e-6 if self.role is Role.LIMIT else value <= 0
 
     def needed(self, case: Case, target: float, vary: str = "steps") -> float:
         """The least `vary` at which its value reaches the target, or infinity.
@@ -124,7 +131,7 @@ class Bound:
         if vary not in RESOURCES:
             raise NotCoveredError(unknown("resource", vary, RESOURCES))
         if vary == "bits":
-            holds_only(case.bits is not None, "a baseline has no budget")
+            holds_only(case.bits is not None, _UNLIMITED)
         # With more steps than machines, they would speak again.
         holds_only(case.machines is None or vary not in ("steps", "samples"), "machines is fixed")
         if vary == "samples":
@@ -136,12 +143,13 @@ class Bound:
             value = self.value(case.having(vary, count * unit))
             return self.role is Role.LIMIT if value is None else not self.better(target, value)
 
-        self(case.having(vary, unit))
+        self(case.having(vary, unit))  # Raises if it covers no such run.
         low, high = 0, 1
         while not reached(high):
             if high == most:
                 return math.inf
-            low, high = high, min(4 * high, most)
+            # 2 is never skipped: a floor on regret drops at a batch of 2, and then rises.
+            low, high = high, min(4 * high, most) if high > 1 else 2
         while high - low > max(1, high >> 20):
             middle = (low + high) // 2
             low, high = (low, middle) if reached(middle) else (middle, high)

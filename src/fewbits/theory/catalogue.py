@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 
-from fewbits.theory import on_applications, on_hide_and_seek, on_mallows
+from fewbits.theory import on_bilinear, on_experts, on_hide_and_seek, on_mallows, on_sparse_pca
 from fewbits.theory.bound import Bound, Case, Role
 from fewbits.theory.conditions import NotCoveredError
 
 _BOUNDS = {
     "hide-and-seek": on_hide_and_seek.DENSE,
     "sparse-hide-and-seek": on_hide_and_seek.SPARSE,
-    "sparse-pca": on_applications.SPARSE_PCA,
-    "experts": on_applications.EXPERTS,
-    "bilinear": on_applications.BILINEAR,
+    "sparse-pca": on_sparse_pca.SPARSE_PCA,
+    "experts": on_experts.EXPERTS,
+    "bilinear": on_bilinear.BILINEAR,
     "mallows": on_mallows.MALLOWS,
 }
 
@@ -25,10 +25,8 @@ def best_limit(case: Case, metric: str = "success") -> tuple[Bound, float] | Non
     """The tightest limit that covers the case and its value, or None if none says anything."""
     best = None
     for bound in bounds(case.problem, metric):
-        value = bound.value(case) if bound.role is Role.LIMIT else None
-        if value is None or bound.vacuous(value):
-            continue
-        if best is None or bound.better(best[1], value):
+        value = bound.informative(case) if bound.role is Role.LIMIT else None
+        if value is not None and (best is None or bound.better(best[1], value)):
             best = bound, value
     return best
 

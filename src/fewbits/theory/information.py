@@ -23,7 +23,11 @@ def sharper_bound(*, dim: int, bias: float, bits: int, steps: int) -> float:
     """The most success at hide-and-seek with one instance a step: see docs/theory.md."""
     check_run(dim, bias, bits, steps)
     holds_only(bias < 0.5, "it needs bias < ½")
-    nats = steps * _nats_a_message(dim, bias, bits)
+    return _sharper(dim, steps * _nats_a_message(dim, bias, bits))
+
+
+@lru_cache(maxsize=4096)
+def _sharper(dim: int, nats: float) -> float:
     return _most_success(lambda success: bernoulli_kl(1 / dim, success), nats, dim)
 
 

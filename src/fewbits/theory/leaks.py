@@ -7,8 +7,6 @@ from fewbits.theory.information import bernoulli_kl
 
 FALSE_ALARMS = 1e-4
 """The chance that a study of honest protocols is flagged anywhere."""
-# Student's test trusts the spread of the trials, which takes a few of them.
-_FEWEST_TRIALS = 10
 
 
 def chance_if_honest(bound: Bound, case: Case, mean: float, margin: float, trials: int) -> float:
@@ -27,7 +25,9 @@ def chance_if_honest(bound: Bound, case: Case, mean: float, margin: float, trial
     if bound.worst is not None:
         worst = bound.worst(case)
         return math.exp(-trials * bernoulli_kl(max(mean, 0.0) / worst, limit / worst))
-    if trials < _FEWEST_TRIALS or math.isclose(mean, limit):
+    if trials == 1 or math.isclose(mean, limit):
         return 1.0
     error = margin / stdtrit(trials - 1, 0.975)
-    return float(stdtr(trials - 1, (mean - limit) / error)) if error else 0.0
+    student = float(stdtr(trials - 1, (mean - limit) / error)) if error else 0.0
+    # Trials that happen to agree show no spread, but all of them may just have been lucky.
+    return max(student, 0.5**trials)

@@ -32,6 +32,14 @@ def _theorem_1(case: Case) -> float:
     return shamir.theorem_1(**_hidden(case), instances=case.instances)
 
 
+def sparse_fano(case: Case) -> float:
+    return information.fano_bound(**_hidden(case), instances=case.instances, sparse=True)
+
+
+def sparse_theorem_6(case: Case) -> float:
+    return shamir.theorem_6(**_hidden(case), **_run(case), memory=case.memory)
+
+
 DENSE = (
     Bound(
         "exact optimum",
@@ -83,13 +91,13 @@ SPARSE = (
         "success",
         Role.LIMIT,
         "kl(success ‖ 1/dim) ≤ samples·kl(½ + bias ‖ ½)/dim, at any budget",
-        lambda case: information.fano_bound(**_hidden(case), instances=case.instances, sparse=True),
+        sparse_fano,
     ),
     Bound(
         "Theorem 6",
         "success",
         Role.LIMIT,
         "success ≤ 3/dim + 11·√(steps·bits/dim); for a learner, Theorem 7 first joins steps",
-        lambda case: shamir.theorem_6(**_hidden(case), **_run(case), memory=case.memory),
+        sparse_theorem_6,
     ),
 )

@@ -22,23 +22,28 @@ def _who(row: Row, names: list[str]) -> str:
 def _of_searches(study: Rows, asked: Question) -> str:
     goal, names = f"{asked.metric} {asked.target:g}", telling(study, study.searches)
     reached = [row for row in study.searches if row["reached"]]
-    missed = len(study.searches) - len(reached)
+    # More of it is a cost only if it is a resource, and it improves the metric.
+    costs = asked.vary in RESOURCES
+    costs &= all(row["rises"] in (None, asked.metric == "success") for row in reached)
+    if not costs:
+        reached = [row for row in reached if row["outcome"] == "crossed"]
     if not reached:
-        first = study.searches[0]
-        return f"No search found {goal}. For {_who(first, names)}: {first['note']}."
-    rest = f" {missed:,} of {len(study.searches):,} searches did not find it." if missed else ""
+        first, sought = study.searches[0], goal if costs else f"a crossing of {goal}"
+        return f"No search found {sought}. For {_who(first, names)}: {first['note']}."
+    missed, failure = len(study.searches) - len(reached), "it" if costs else "a crossing"
+    rest = f" {missed:,} of {len(study.searches):,} searches did not find {failure}." * (missed > 0)
 
     def need(row: Row) -> str:
         found = quantity(asked.vary, row["needed"])
         return f"at most {found}" if row["outcome"] == "already met" else found
 
-    # More of it is a cost only if it is a resource, and it improves the metric.
-    improves = all(row["rises"] in (None, asked.metric == "success") for row in reached)
     if len(reached) == 1:
-        row = reached[0]
-        where = f"{need(row)} (95% interval: {interval(row)})"
-        return f"{_who(row, names)} reaches {goal} at {where}.{rest}"
-    if asked.vary not in RESOURCES or not improves:
+        (row,) = reached
+        how = f" (95% interval: {interval(row)})"
+        how = how if row["outcome"] == "crossed" else ", the least that was tried"
+        where = quantity(asked.vary, row["needed"])
+        return f"{_who(row, names)} reaches {goal} at {where}{how}.{rest}"
+    if not costs:
         ends = (pick(reached, key=lambda row: row["needed"]) for pick in (min, max))
         span = " to ".join(f"{need(row)} for {_who(row, names)}" for row in ends)
         return f"The crossing of {goal} runs from {span}.{rest}"
@@ -69,16 +74,17 @@ def _of_searches(study: Rows, asked: Question) -> str:
 
 def _of_grid(study: Rows) -> str:
     metric = study.metrics[0]
-    rows = [row for row in study.points[metric] if not math.isnan(row["mean"])]
+    rows = [row for row in study.results if not math.isnan(row["mean"])]
     if not rows:
         return f"No point has a value of {metric}."
-    names = telling(study, rows)
+    names = telling(study, study.results)
 
     def value(row: Row, names: list[str]) -> str:
         return f"{amount(row['mean'])} ({interval(row)}) for {_who(row, names)}"
 
     if len(rows) == 1:
-        return f"Over {rows[0]['trials']:,} trials, {metric} is {value(rows[0], ['steps'])}."
+        (row,) = rows
+        return f"Over {row['trials']:,} trials, {metric} is {value(row, [*names, 'steps'])}."
     solved = [row for row in rows if row["mean"] >= RELIABLE and not row["baseline"]]
     one_problem = not set(names) & set(study.facts.problem_parameters)
     if metric == "success" and solved and one_problem and len({r["samples"] for r in rows}) > 1:
@@ -89,7 +95,8 @@ def _of_grid(study: Rows) -> str:
             f"are {best['samples']:,}: it is {value(best, others)}."
         )
     low, high = (pick(rows, key=lambda row: row["mean"]) for pick in (min, max))
+    points = f"{len(rows):,} points" + " that have a value" * (len(rows) < len(study.results))
     if low["mean"] == high["mean"]:
-        return f"At all {len(rows):,} points, {metric} is {amount(low['mean'])}."
+        return f"At all {points}, {metric} is {amount(low['mean'])}."
     span = f"from {value(low, names)} to {value(high, names)}"
-    return f"Over {len(rows):,} points, {metric} runs {span}."
+    return f"Over {points}, {metric} runs {span}."

@@ -28,6 +28,10 @@ class Line:
     like: str | None = None
     """The label whose colour it borrows."""
 
+    @property
+    def is_theory(self) -> bool:
+        return self.look in (Look.LIMIT, Look.GUARANTEE, Look.RATE)
+
 
 @dataclass(frozen=True)
 class Chart:

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-import pyarrow as pa
-
+from fewbits.experiments.findings import MEASURED
 from fewbits.experiments.report.chart import Chart, Line, Look
 from fewbits.experiments.report.overlays import every_need, metric_bounds, need_limits
 from fewbits.experiments.report.rows import Row, Rows, thinned
@@ -18,7 +17,8 @@ _MOST_POINTS = 300
 _MOST_AXES, _MOST_ON_FURTHER_AXES = 3, 60
 _REACH, _STRETCH = 12, 1.4
 _MEANINGS = {
-    Look.LIMIT: "No protocol can pass its dotted limit; one in colour is that curve's.",
+    Look.LIMIT: "A curve passes its dotted limit only by chance. Where limits differ, each has the "
+    "colour of a curve that it covers.",
     Look.GUARANTEE: "A guarantee is the worst that theory allows the protocol of its colour.",
     Look.RATE: "A slope has no constant, and is drawn through the last point.",
     Look.BEYOND: "A triangle is a search that found only that more is needed.",
@@ -64,7 +64,8 @@ def _caption(curves: list[Series], panels: Panels, drawn: dict[str, list[Line]])
     looks = {line.look for lines in drawn.values() for line in lines}
     said = ["Bars and bands are 95% intervals."]
     if tied := dict.fromkeys(name for curve in curves for name in curve.tied):
-        said.append(f"Along each curve, {listed(tied)} change{'s' * (len(tied) == 1)} too.")
+        which = "each curve" if all(curve.tied == [*tied] for curve in curves) else "some curves"
+        said.append(f"Along {which}, {listed(tied)} change{'s' * (len(tied) == 1)} too.")
     said += [meaning for look, meaning in _MEANINGS.items() if look in looks]
     rounds = (0 < (row["machines"] or 0) < (row["steps"] or 0) for c in curves for row in c.rows)
     if Look.LIMIT in looks and any(rounds):
@@ -133,7 +134,7 @@ def _every_bound(study: Rows, needs: Chart, curves: list[Series], x: str) -> Ite
             shown += [curve] * (curve is not best)
     if len(theory) > 1:
         lines = [*_with_open_ends(_lines([(c.label, c) for c in shown], x, "needed")), *theory]
-        caption = f"Each bound that covers {best.label}. A line ends where its conditions do."
+        caption = f"The dotted limits are on {best.label}. A line ends where its conditions do."
         yield replace(
             needs, name="bounds", title="Every bound", panels={"": lines}, caption=caption
         )
@@ -188,13 +189,14 @@ def _against(x: str | None) -> str:
 
 def _over_time(study: Rows) -> Iterator[Chart]:
     table = study.findings.curves
-    for metric in table["metric"].unique().to_pylist():
+    for metric in dict.fromkeys(table["metric"].to_pylist()):
         curves = split(study, study.points[metric], "steps")
         longest = [replace(curve, rows=curve.rows[-1:], tied=[]) for curve in curves]
         panels = arranged(longest)
-        wanted = [curve.rows[0]["point"] for shown in panels.values() for _, curve in shown]
-        chosen = pa.array([point in wanted for point in table["point"].to_pylist()])
-        rows = [row for row in table.filter(chosen).to_pylist() if row["metric"] == metric]
+        wanted = {curve.rows[0]["point"] for shown in panels.values() for _, curve in shown}
+        chosen = table.filter([point in wanted for point in table["point"].to_pylist()])
+        measured = chosen.select(["protocol", *MEASURED["curves"]]).to_pylist()
+        rows = [row for row in measured if row["metric"] == metric]
         marks = grouped(rows, lambda row: (row["protocol"], row["point"]))
         drawn: dict[str, list[Line]] = {}
         for title, shown in panels.items():

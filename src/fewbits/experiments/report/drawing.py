@@ -16,6 +16,8 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
+from matplotlib.ticker import NullLocator
+from matplotlib.transforms import ScaledTranslation
 
 from fewbits.experiments.report.chart import Chart, Line, Look
 from fewbits.experiments.report.scales import Scale, x_scale, y_scale
@@ -99,14 +101,14 @@ def _by_number(line: Line) -> float:
 
 def _styles(lines: list[Line]) -> dict[str, dict[str, Any]]:
     """By label, with the measured lines first."""
-    first = {line.label: line for line in sorted(lines, key=lambda line: line.look in _THEORY)}
+    first = {line.label: line for line in sorted(lines, key=lambda line: line.is_theory)}
     looks = [line.look for line in first.values()]
     lone_baseline = looks.count(Look.BASELINE) == 1 and Look.MEASURED in looks
     styles: dict[str, dict[str, Any]] = {}
     used = 0
     for label, line in first.items():
         style: dict[str, Any] = {"color": _INK, "linewidth": 1.4, "markersize": 4}
-        if line.look in _THEORY:
+        if line.is_theory:
             style["linestyle"] = _THEORY[line.look]
             if looks.count(line.look) > 1 and line.like is None:
                 style |= {"color": _COLOURS[used % len(_COLOURS)], "marker": "1234+x"[used % 6]}
@@ -132,30 +134,40 @@ def _plot(axes: Axes, line: Line, style: dict[str, Any], x: Scale, y: Scale) -> 
     places = x.limits if line.x is None else line.x
     repeats = 2 if line.x is None else 1
     values = np.repeat(np.asarray(line.y, float), repeats)
-    theory = line.look in _THEORY
+    theory = line.is_theory
     if theory and len(values) == 1 and not x.ticks:
         places, values = (places[0] - 0.35, places[0] + 0.35), np.repeat(values, 2)
     elif theory and len(values) == 1:
         style = style | {"marker": "_", "markersize": 14}
     if line.x is None:
         style = style | {"marker": ""}
-    axes.plot(places, values, zorder=2 if theory else 3, **style)
+    axes.add_line(Line2D(places, values, label=line.label, zorder=2 if theory else 3, **style))
     if len(line.low):
         low, high = (np.clip(np.repeat(ends, repeats), *y.limits) for ends in (line.low, line.high))
         if line.x is None or len(values) > _MOST_MARKERS:
             axes.fill_between(places, low, high, color=style["color"], alpha=0.15, linewidth=0)
         else:
-            axes.vlines(places, low, high, color=style["color"], linewidth=0.9, alpha=0.7)
+            # One line with gaps draws several times as fast as `vlines`.
+            bars = np.repeat(places, 3), np.column_stack([low, high, low * np.nan]).ravel()
+            thin: Any = {"linewidth": 0.9, "alpha": 0.7, "solid_capstyle": "butt"}
+            axes.add_line(Line2D(*bars, color=style["color"], **thin))
 
 
 def _dress(axes: Axes, x: Scale, y: Scale, target: float | None) -> None:
-    axes.set(xscale="log" if x.log else "linear", yscale="log" if y.log else "linear")
-    for axis, scale in (axes.xaxis, x), (axes.yaxis, y):
-        axis.set_ticks(list(scale.ticks), list(scale.ticks.values()))
-        axis.set_ticks([], minor=True)
-    axes.set(xlim=x.limits, ylim=y.limits)
-    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_xlim(x.limits)
+    axes.set_ylim(y.limits)
     axes.grid(alpha=0.2)
+    if x.log:
+        axes.set_xscale("log")
+    if y.log:
+        axes.set_yscale("log")
+    for axis, scale in (axes.xaxis, x), (axes.yaxis, y):
+        axis.set_minor_locator(NullLocator())
+        axis.set_ticks(list(scale.ticks), list(scale.ticks.values()))
+    axes.spines[["top", "right"]].set_visible(False)
+    # Left to place the label, Matplotlib measures every tick again.
+    below = ScaledTranslation(0, -0.3, axes.figure.dpi_scale_trans)
+    axes.xaxis.set_label_coords(0.5, 0, axes.transAxes + below)
     if target is not None:
         axes.axhline(target, color=_INK, linewidth=0.6, zorder=1)
 

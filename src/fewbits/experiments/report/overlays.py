@@ -11,7 +11,7 @@ from fewbits.experiments.report.rows import Row, Rows, thinned
 from fewbits.experiments.report.series import Series
 from fewbits.theory import Bound, Case, NotCoveredError, Role, best_limit, best_need, bounds
 
-_LOOKS = {Role.LIMIT: Look.LIMIT, Role.GUARANTEE: Look.GUARANTEE, Role.RATE: Look.RATE}
+_LOOKS = {Role.LIMIT: Look.LIMIT, Role.GUARANTEE: Look.GUARANTEE}
 _PLACES = 40
 
 
@@ -52,8 +52,8 @@ def every_need(study: Rows, curve: Series, x: str, role: Role) -> Iterator[Line]
                 needs[number] = bound.needed(study.case(row), asked.target, asked.vary)
         if any(_nothing(row, asked.vary) < need < math.inf for row, need in zip(rows, needs)):
             places = None if rows[0][x] is None else [row[x] for row in rows]
-            label = f"{bound.name}: {'enough' if role is Role.GUARANTEE else 'at least'}"
-            yield Line(label, places, needs, look=_LOOKS[role])
+            says = f"enough for {curve.protocol}" if role is Role.GUARANTEE else "at least"
+            yield Line(f"{bound.name}: {says}", places, needs, look=_LOOKS[role])
 
 
 def metric_bounds(
@@ -96,8 +96,8 @@ def metric_bounds(
 
 
 def _said(bound: Bound, case: Case) -> float:
-    value = bound.value(case)
-    return math.nan if value is None or bound.vacuous(value) else value
+    value = bound.informative(case)
+    return math.nan if value is None else value
 
 
 def _slope(
@@ -111,19 +111,20 @@ def _slope(
 
 
 def _merged(found: list[tuple[str, list[float], list[tuple[Bound, float] | None]]]) -> list[Line]:
-    """A limit that several curves share is drawn once. Unless it is alone, it takes a colour."""
+    """A limit that several curves share is drawn once. Unless all do, it takes a colour."""
     curves: list[tuple[str, dict[float, float]]] = []
     for label, places, best in found:
-        own = {x: pair[1] for x, pair in zip(places, best) if pair and pair[1] < math.inf}
+        # Where a curve has no limit to draw, it must not come by another's.
+        own = {x: pair[1] if pair else math.inf for x, pair in zip(places, best)}
         if twin := next((curve for _, curve in curves if _agree(curve, own)), None):
             twin |= own
-        elif own:
+        else:
             curves.append((label, own))
     lines = []
     for label, curve in curves:
-        places, like = sorted(curve), label if len(curves) > 1 else None
-        values = [curve[x] for x in places]
-        lines.append(Line("best limit", places, values, look=Look.LIMIT, like=like))
+        if places := sorted(x for x in curve if curve[x] < math.inf):
+            values, like = [curve[x] for x in places], label if len(curves) > 1 else None
+            lines.append(Line("best limit", places, values, look=Look.LIMIT, like=like))
     return lines
 
 

@@ -16,6 +16,8 @@ Row = dict[str, Any]
 # In the order in which they make a good axis.
 _RUN = tuple(dict.fromkeys(["bits", "batch", "steps", *Settings.model_fields]))
 _ABOUT = ("protocol", "compiled", "protocol_name", "protocol_kind", "baseline")
+# The end of name = "file.py:name" or name = "package.module:name".
+_USERS_NAME = re.compile(r"""name["']?\s*=\s*["']+[^"'\n]*:([^"'\n]*)""", re.IGNORECASE)
 
 
 def thinned[T](items: Sequence[T], most: int) -> list[T]:
@@ -32,9 +34,9 @@ class Rows:
         self.searches: list[Row] = findings.thresholds.to_pylist()
         self.points: dict[str, list[Row]] = {}
         for row in findings.summary.to_pylist():
-            self.points.setdefault(row["metric"], []).append(_with_samples(row))
-        for row in self.searches:
-            _with_samples(row)
+            self.points.setdefault(row["metric"], []).append(row)
+        for row in chain(self.searches, *self.points.values()):
+            _complete(row)
         # A list of one number, such as a single spread, is swept and drawn as that number.
         self._lone = [name for name in self.facts.problem_parameters if _is_lone(findings, name)]
         for name, row in product(self._lone, chain(self.searches, *self.points.values())):
@@ -45,7 +47,7 @@ class Rows:
         """The settings that every protocol has."""
         self._own = [n for n in names if n not in (*self.shared, *_ABOUT, *MEASURED["summary"])]
         # A user's protocol may bear a built-in's name, but has none of its guarantees.
-        self._scripted = set(map(_plain, re.findall(r"\.py:([\w-]+)", self.facts.study_text)))
+        self._scripted = set(map(_plain, _USERS_NAME.findall(self.facts.study_text)))
         self._counted_in = "samples" if "samples" in names else "steps"
 
     @cached_property
@@ -62,16 +64,19 @@ class Rows:
         ]
         return sorted(moving or self.points, key=lambda metric: metric != asked)
 
+    @property
+    def results(self) -> list[Row]:
+        """The rows that answer the study's question: its searches, or its first metric's points."""
+        return self.searches or self.points[self.metrics[0]]
+
     @cached_property
     def _rounds(self) -> bool:
         return any(self.findings.summary["keep_batch"].to_pylist())
 
     def settings(self, x: str | None = None) -> list[str]:
         """The columns that tell rows apart beside `x`. Of steps and samples, one is enough."""
-        if x in ("steps", "samples"):
-            kept = "steps" if self._rounds else x
-        else:
-            kept = "steps" if self._rounds else self._counted_in
+        counted_in = x if x in ("steps", "samples") else self._counted_in
+        kept = "steps" if self._rounds else counted_in
         left_out = {"steps", "samples"} - {kept} | {x}
         return [name for name in (*self.shared, *self._own) if name not in left_out]
 
@@ -98,14 +103,15 @@ def _is_lone(findings: Findings, name: str) -> bool:
 
 
 def _plain(name: str) -> str:
-    return name.replace("-", "").lower()
+    return re.sub(r"[-_\s]", "", name).lower()
 
 
-def _with_samples(row: Row) -> Row:
+def _complete(row: Row) -> None:
+    # A baseline that was given a budget kept to it, like any other protocol.
+    row["baseline"] = row["baseline"] and row["bits"] is None
     if row.get("samples") is None:
         turns = row["machines" if row["keep_batch"] else "steps"]
         row["samples"] = turns and row["batch"] and turns * row["batch"]
-    return row
 
 
 def _decoded(value: Any) -> Any:

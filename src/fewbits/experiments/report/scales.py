@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from matplotlib.ticker import MaxNLocator
 
-from fewbits.experiments.report.chart import Chart, Line, Look
+from fewbits.experiments.report.chart import Chart, Line
 from fewbits.experiments.report.wording import setting
 
 # Values whose largest is this many times their smallest go on a log scale.
@@ -23,8 +23,7 @@ class Scale:
 
 
 def x_scale(chart: Chart, lines: list[Line], most_ticks: int) -> Scale:
-    measured = (line for line in lines if len(line.low) or line.look is Look.BEYOND)
-    places = sorted({x for line in measured for x in line.x or ()}) or [1]
+    places = sorted({x for line in lines if not line.is_theory for x in line.x or ()}) or [1]
     if chart.x_label is None:
         return Scale(False, (places[0] - 1, places[-1] + 1), {})
     scale = _scale(places, _is_log(places, chart.log_x), most_ticks)
@@ -38,7 +37,7 @@ def x_scale(chart: Chart, lines: list[Line], most_ticks: int) -> Scale:
 def y_scale(chart: Chart, lines: list[Line]) -> Scale:
     if chart.y_range:
         return _scale(list(chart.y_range), False, 7)
-    measured = [line for line in lines if len(line.low) or line.look is Look.BEYOND]
+    measured = [line for line in lines if not line.is_theory]
     means = _finite(y for line in measured for y in line.y) or [1.0]
     log = _is_log(means, chart.log_y)
     ends = _finite(y for line in measured for y in (*line.low, *line.high))

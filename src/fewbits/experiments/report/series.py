@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from statistics import median_high
 from typing import Any
 
 from fewbits.experiments.report.rows import Row, Rows, thinned
 from fewbits.experiments.report.wording import described
 
-_MOST_CURVES = 8
-_MOST_DOTS = 16
-_MOST_PANELS = 9
+_MOST_CURVES, _MOST_DOTS, _MOST_PANELS = 8, 16, 9
 
 
 @dataclass(frozen=True)
@@ -47,11 +46,8 @@ def telling(study: Rows, rows: list[Row], x: str | None = None) -> list[str]:
     return [
         name
         for name in study.settings(x)
-        if len(values := {row[name] for row in rows}) > 1
-        and (
-            _distinct(rows, "protocol", name) > protocols
-            or (name in study.shared and (name == "bits" or len(values - {None}) > 1))
-        )
+        if _distinct(rows, name) > 1
+        and (name in study.shared or _distinct(rows, "protocol", name) > protocols)
     ]
 
 
@@ -74,7 +70,7 @@ def _values_of(names: list[str]) -> Callable[[Row], Hashable]:
 
 
 def axes(study: Rows, rows: list[Row]) -> list[tuple[str, list[Series]]]:
-    """Each swept number with its curves, the one with the longest curves first."""
+    """Each swept number with its curves, first the one whose typical curve is longest."""
     swept = [name for name in telling(study, rows) if name != "seed"]
     if "steps" in swept and not study.findings.curves.num_rows:
         swept = ["samples", *(name for name in swept if name not in ("steps", "samples"))]
@@ -83,13 +79,14 @@ def axes(study: Rows, rows: list[Row]) -> list[tuple[str, list[Series]]]:
     for rank, x in enumerate(swept):
         if all(type(row[x]) in (int, float) for row in rows if row[x] is not None):
             curves = split(study, rows, x)
-            length = max(_distinct(curve.rows, x) for curve in curves)
+            lengths = [_distinct(curve.rows, x) for curve in curves]
             # Of numbers that are tied, the run is likelier to follow the problem than to lead.
             follows = x not in study.facts.problem_parameters and any(
                 curve.tied for curve in curves
             )
-            if length > 1:
-                options.append(((-length, follows, x not in ("samples", "steps"), rank), x, curves))
+            if max(lengths) > 1:
+                order = -median_high(lengths), follows, x not in ("samples", "steps"), rank
+                options.append((order, x, curves))
     return [(x, curves) for _, x, curves in sorted(options, key=lambda option: option[0])]
 
 

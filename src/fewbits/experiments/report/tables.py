@@ -48,24 +48,23 @@ def _with_bits(names: list[str], *more: str) -> list[str]:
 
 
 def _times(ratio: float | None) -> str:
-    return NOTHING if ratio is None else f"{amount(ratio)}×"
+    return f"{amount(ratio)}×" if ratio else NOTHING
 
 
 def leading(study: Rows) -> Table:
-    return _searches(study) if study.question else _ends(study)
+    return _searches(study, study.question.vary) if study.question else _ends(study)
 
 
-def _searches(study: Rows) -> Table:
-    vary = study.question.vary if study.question else ""
-
+def _searches(study: Rows, vary: str) -> Table:
     def cells(row: Row) -> dict[str, str]:
         bound, least = least_needed(study, row) or (None, None)
+        crossed = row["outcome"] == "crossed"
         return {
             f"{vary} needed": amount(row["needed"]),
             "95% interval": interval(row),
             "limit": amount(least),
             "limit from": bound.name if bound else NOTHING,
-            "gap": _times(row["needed"] / least if row["needed"] and least else None),
+            "gap": _times(row["needed"] / least if crossed and least else None),
             "bits used": setting(row["bits_used"]),
             "note": row["note"] or NOTHING,
         }
@@ -97,8 +96,7 @@ def _point_cells(study: Rows, row: Row) -> dict[str, str]:
 
 def _ends(study: Rows) -> Table:
     """All of a small grid. Of a larger one, the point of each curve that matters most."""
-    metric = study.metrics[0]
-    rows, caption = study.points[metric], ""
+    metric, rows, caption = study.metrics[0], study.results, ""
     names = _with_bits(telling(study, rows))
     if len(rows) > _MOST_LEADING:
         x, curves = next(iter(axes(study, rows)), (None, split(study, rows, None)))
@@ -132,11 +130,8 @@ def exponents(study: Rows) -> Table | None:
     rows = study.findings.exponents.to_pylist()
 
     def cells(row: Row) -> dict[str, str]:
-        needed = study.question and row["quantity"] == "needed"
         return {
-            "quantity": f"{study.question.vary} needed"
-            if study.question and needed
-            else row["quantity"],
+            "quantity": f"{study.question.vary} needed" if study.question else row["quantity"],
             "against": row["against"],
             "exponent": amount(round(row["exponent"], 2)),
             "95% interval": " to ".join(amount(round(row[end], 2)) for end in ("low", "high")),
@@ -146,7 +141,7 @@ def exponents(study: Rows) -> Table | None:
 
     if not rows:
         return None
-    names = telling(study, study.searches or study.points[study.metrics[0]])
+    names = telling(study, study.results)
     caption = "Slopes on log axes: an exponent of −1 means that twice as much halves the quantity."
     return _table(names, rows, cells, _MOST_FITTED, caption, "exponents.parquet")
 

@@ -22,21 +22,24 @@ def verdicts(study: Rows) -> list[Verdict]:
     found = []
     for metric, rows in study.points.items():
         cases = [study.case(row) for row in thinned(rows, _MOST_POINTS)]
-        points = "sampled points" if len(cases) < len(rows) else "points"
+        points = "sampled " * (len(cases) < len(rows)) + "point" + "s" * (len(cases) > 1)
         for bound in bounds(study.facts.problem, metric):
-            said = []
-            for (verb, why), count in Counter(_status(bound, case) for case in cases).most_common():
-                where = f"{count:,} of {len(cases):,} {points}" if count < len(cases) else None
-                said.append(f"{verb} {'at ' + where if where else f'at all {points}'}{why}.")
+            said = [
+                f"{verb} at {count:,} of {len(cases):,} {points}{why}."
+                for (verb, why), count in Counter(_status(bound, c) for c in cases).most_common()
+            ]
             found.append(Verdict(bound, said))
     return found
 
 
 def _status(bound: Bound, case: Case) -> tuple[str, str]:
+    if bound.informative(case) is not None:
+        return "Applies", ""
     try:
-        return "Vacuous" if bound.vacuous(bound(case)) else "Applies", ""
+        bound(case)
     except NotCoveredError as reason:
         return "Does not apply", f": {reason}"
+    return "Vacuous", ""
 
 
 def leaks(study: Rows) -> list[str]:
@@ -69,6 +72,7 @@ def _chance(bound: Bound, case: Case, row: Row) -> float:
 
 
 def _past_their_limits(study: Rows, metric: str) -> list[tuple[Row, Bound, float]]:
+    """The points whose whole interval is past the limit. No other comes near being a leak."""
     names, found = ["protocol", *study.settings("steps")], []
     for curve in grouped(study.points[metric], lambda row: tuple(map(row.get, names))).values():
         # More steps allow more success, so a limit just computed clears most later points too.
@@ -77,6 +81,6 @@ def _past_their_limits(study: Rows, metric: str) -> list[tuple[Row, Bound, float
             if metric == "success" and row["low"] <= allowed:
                 continue
             bound, allowed = best_limit(study.case(row), metric) or (None, 1.0)
-            if bound and bound.better(row["mean"], allowed):
+            if bound and bound.better(row["low" if metric == "success" else "high"], allowed):
                 found.append((row, bound, allowed))
     return found

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 NOTHING = "–"
+_UNSAID = ("keep_batch", False), ("state_bits", 0)
 
 
 def setting(value: Any) -> str:
@@ -24,9 +25,10 @@ def amount(value: float | None) -> str:
         return NOTHING
     if math.isinf(value):
         return "∞" if value > 0 else "−∞"
-    text = f"{value:,.0f}" if 999 <= abs(value) < 1e15 else f"{value:.3g}"
+    text = f"{value:,.0f}" if 999 <= abs(value) < 1e15 else f"{value:z.3g}"
     # Rounding must not turn nearly sure into sure.
-    text = f"{value:.6g}" if text == "1" and value < 1 else text
+    for figures in range(4, 18):
+        text = f"{value:.{figures}g}" if text == "1" and value < 1 else text
     return text.replace("-", "−")
 
 
@@ -39,14 +41,14 @@ def interval(row: Mapping[str, Any]) -> str:
 
 def quantity(name: str, value: Any) -> str:
     """As in "64 bits" or "dim 1,024"."""
-    if name in ("bits", "steps", "samples", "machines"):
+    if name in ("bits", "steps", "samples", "machines", "workers"):
         return f"{setting(value)} {name.removesuffix('s') if value == 1 else name}"
     return f"{name} {setting(value)}"
 
 
 def described(settings: Mapping[str, Any], protocol: str = "") -> str:
-    unsaid = ("keep_batch", False)
-    parts = [quantity(*item) for item in settings.items() if item[1] is not None and item != unsaid]
+    given = (item for item in settings.items() if item[1] is not None and item not in _UNSAID)
+    parts = [quantity(*item) for item in given]
     return ", ".join([protocol, *parts] if protocol else parts)
 
 
