@@ -9,10 +9,11 @@ from itertools import product
 from pathlib import Path
 
 import pytest
-from built_ins import EVERY_PAIR
 from checks import python
 
 import fewbits as fb
+from fewbits.cli.catalogue_tables import partners
+from fewbits.experiments.catalogue import PROBLEMS
 from fewbits.experiments.study import load_study
 
 ROOT = Path(__file__).parents[1]
@@ -58,7 +59,8 @@ def test_the_catalogue_lists_exactly_what_fits():
     for row in re.findall(r"^\| `.*", (ROOT / "docs/catalogue.md").read_text("utf-8"), re.M):
         _, problems, rest = row.split("|", 2)
         listed.update(product(*(re.findall(r"`(.+?)`", text) for text in (problems, rest))))
-    assert listed == {pair for pair in EVERY_PAIR if pair[1] != "batched"}
+    fits = {(name, text.split()[0]) for name, cls in PROBLEMS.items() for text in partners(cls)}
+    assert listed == fits
 
 
 def test_links_lead_somewhere():

@@ -1,8 +1,13 @@
 import pyarrow.parquet as pq
 import pytest
+from built_ins import small
 from checks import python
 
 import fewbits as fb
+from fewbits.cli.catalogue_tables import partners
+from fewbits.experiments.catalogue import PROBLEMS, PROTOCOLS
+from fewbits.protocols import Batched
+from fewbits.workers.job import job_for
 
 STUDY = """
 seed = 3
@@ -72,6 +77,28 @@ def test_list_says_which_fit_together():
     assert "segment-scan" in described
     assert "sequential-scan" not in described
     assert "assumed_bias" in fewbits("list").stdout
+
+
+def test_batched_is_listed_where_some_built_in_learner_runs_in_it():
+    def runs(problem, learner):
+        try:
+            return job_for(problem, Batched(learner=learner), bits=10**5, steps=4, batch=2)
+        except fb.InputError:
+            return None
+
+    learners = [name for name, cls in PROTOCOLS.items() if issubclass(cls, fb.Learner)]
+    problems = (small(cls) for cls in PROBLEMS.values())
+    expected = [p.name for p in problems if any(runs(p, learner) for learner in learners)]
+    assert partners(Batched) == sorted(expected)
+
+
+def test_check_says_what_it_could_not_run(tmp_path):
+    text = STUDY.replace("trials = 40\nsteps = [100, 900]", 'search = {vary="steps", target=0.9}')
+    (tmp_path / "study.toml").write_text(text.replace("[40, 90]", "2"))
+    done = fewbits("check", "study.toml", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "skipped [b]$scan^$, which cannot run" in done.stdout
+    assert "passed  plug-in" in done.stdout
 
 
 def test_help_imports_nothing_heavy():

@@ -26,6 +26,9 @@ def check(
         for search in loaded.searches
         if not search.obstacle
     ]
+    for search in loaded.searches:
+        if search.obstacle:
+            print(f"skipped {search.label}, which cannot run: {search.obstacle}")
     failed = False
     for label in dict.fromkeys(point.label for point in points):
         jobs = [point.job for point in points if point.label == label]

@@ -1,7 +1,5 @@
 """`fewbits node`."""
 
-import sys
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -25,13 +23,14 @@ def node(
     ] = 0,
 ) -> None:
     """Start a Ray cluster's head, or join one, until Ctrl-C."""
+    from fewbits.cli.output import say
     from fewbits.core.machine import cores
     from fewbits.workers.head import Head
     from fewbits.workers.node import run_head, run_worker
 
     if head == (join is not None):
         raise InputError("give either --head or --join HOST:PORT")
-    offered, say = cores() if cpus is None else cpus, partial(print, file=sys.stderr)
+    offered = cores() if cpus is None else cpus
     if join is None:
         run_head(ip or "127.0.0.1", port, offered, say)
     else:

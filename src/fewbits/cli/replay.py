@@ -83,7 +83,6 @@ def _write(path: Path, tables: Iterator[Any]) -> None:
 
 def _cell(value: Any) -> str:
     if isinstance(value, list):
-        return (
-            f"[{' '.join(map(_cell, value[:_VALUES_SHOWN]))}{' …' * (len(value) > _VALUES_SHOWN)}]"
-        )
+        shown = [*map(_cell, value[:_VALUES_SHOWN]), *["…"] * (len(value) > _VALUES_SHOWN)]
+        return f"[{' '.join(shown)}]"
     return f"{value:.5g}" if isinstance(value, float) else str(value)

@@ -1,7 +1,6 @@
 """What `fewbits run` prints: a study's findings, or its forecast."""
 
 from datetime import timedelta
-from typing import Any
 
 import pyarrow as pa
 
@@ -9,6 +8,8 @@ from fewbits.cli.output import print_table, say
 from fewbits.experiments.findings import Findings, Question
 from fewbits.experiments.forecast import SUPPOSED_STEPS, Planned
 from fewbits.experiments.recipe import Row
+from fewbits.experiments.report.series import grouped
+from fewbits.experiments.report.wording import quantity, setting
 from fewbits.experiments.study import Study
 from fewbits.experiments.summary import described_table, distinguishing
 
@@ -28,29 +29,28 @@ def print_findings(findings: Findings) -> None:
 
 
 def _print_summary(summary: pa.Table) -> None:
-    keys, metrics = _keys(summary), summary["metric"].to_pylist()
-    for metric in dict.fromkeys(metrics):
-        chosen = summary.filter([name == metric for name in metrics])
+    keys = _keys(summary)
+    for metric, rows in grouped(summary.to_pylist(), lambda row: row["metric"]).items():
         digits = ".3f" if metric == "success" else ".4g"
-        counts = ["trials"] if len(chosen["trials"].unique()) > 1 else []
-        rounds = ["bits_per_machine"] if chosen["machines"].null_count < chosen.num_rows else []
+        counts = ["trials"] if len({row["trials"] for row in rows}) > 1 else []
+        rounds = ["bits_per_machine"] if any(row["machines"] for row in rows) else []
         lines = []
-        for row in _first(chosen):
+        for row in rows[:_MOST_ROWS]:
             line = _cells(row, [*keys, "bits_used", *rounds, *counts])
             line[metric] = f"{row['mean']:{digits}}"
             line["95% interval"] = f"[{row['low']:{digits}}, {row['high']:{digits}}]"
             if row["answer"] is not None:
                 line["most named"] = f"{row['answer']} ({row['answer_share']:.0%})"
             lines.append(line)
-        _print(lines, chosen.num_rows, "summary.parquet")
+        _print(lines, len(rows), "summary.parquet")
 
 
 def _print_thresholds(thresholds: pa.Table, question: Question) -> None:
     keys, lines = _keys(thresholds), []
     for row in _first(thresholds):
         line = _cells(row, keys)
-        line[f"{question.vary} for {question.metric} {question.target:g}"] = _cell(row["needed"])
-        line["95% interval"] = f"[{_cell(row['low'])}, {_cell(row['high'])}]"
+        line[f"{question.vary} for {question.metric} {question.target:g}"] = setting(row["needed"])
+        line["95% interval"] = f"[{setting(row['low'])}, {setting(row['high'])}]"
         lines.append(line | ({"note": row["note"]} if row["note"] else {}))
     _print(lines, thresholds.num_rows, "thresholds.parquet")
 
@@ -59,8 +59,8 @@ def _print_exponents(exponents: pa.Table) -> None:
     keys, lines = _keys(exponents), []
     for row in _first(exponents):
         line = _cells(row, keys) | {"of": row["quantity"], "against": row["against"]}
-        line["exponent"] = f"{row['exponent']:.2f}"
-        line["95% interval"] = f"[{row['low']:.2f}, {row['high']:.2f}]"
+        line["exponent"] = f"{row['exponent']:z.2f}"
+        line["95% interval"] = f"[{row['low']:z.2f}, {row['high']:z.2f}]"
         lines.append(line | ({} if row["power_law"] else {"note": "not a power law"}))
     print()
     _print(lines, exponents.num_rows, "exponents.parquet")
@@ -70,7 +70,8 @@ def print_forecast(study: Study, planned: list[Planned], workers: int) -> None:
     table = described_table([item.parameters for item in planned])
     keys = _keys(table)
     lines = [
-        _cells(row, keys) | {"trials to run": _cell(item.trials), "seconds": f"{item.seconds:,.2f}"}
+        _cells(row, keys)
+        | {"trials to run": setting(item.trials), "seconds": f"{item.seconds:,.2f}"}
         for row, item in zip(table.to_pylist(), planned)
     ]
     print_table(lines, text=_TEXT)
@@ -78,7 +79,8 @@ def print_forecast(study: Study, planned: list[Planned], workers: int) -> None:
     taken = (
         f"{seconds:.1f} s" if seconds < 60 else str(timedelta(seconds=round(min(seconds, 1e13))))
     )
-    estimate = f"{'at most about' if study.widths else 'about'} {taken} on {workers} workers"
+    estimate = f"{'at most about' if study.widths else 'about'} {taken}"
+    estimate += f" on {quantity('workers', workers)}"
     if not study.searches:
         print(f"Points: {len(planned):,}. Time: {estimate}.")
         return
@@ -108,10 +110,4 @@ def _print(lines: list[Line], total: int, file: str) -> None:
 
 
 def _cells(row: Row, keys: list[str]) -> Line:
-    return {key.replace("_", " "): _cell(row[key]) for key in keys}
-
-
-def _cell(value: Any) -> str:
-    if type(value) is int or (type(value) is float and value.is_integer() and value < 2**53):
-        return f"{int(value):,}"
-    return "–" if value is None else str(value)
+    return {key.replace("_", " "): setting(row[key]) for key in keys}

@@ -30,7 +30,7 @@ def replay(problem: Problem, protocol: Protocol, *, trial: int = 0, **settings: 
 class Replay:
     def __init__(self, job: Job, trial: int) -> None:
         if not 0 <= trial < 2**62:
-            raise InputError(f"trial must be 0 or more, not {trial}")
+            raise InputError(f"trial must be from 0 to 2⁶² − 1, not {trial}")
         self._job, self._runner = job, Runner(job)
         self._trial, self._done = Trials.fresh(job, range(trial, trial + 1)), 0
         self._learns = isinstance(job.protocol, Learner)
