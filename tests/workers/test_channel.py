@@ -1,5 +1,7 @@
 """Simulated faults, against exact answers."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from checks import FALSE_ALARM, assert_rate, in_both_modes
@@ -24,6 +26,26 @@ def test_dropping_messages_leaves_a_binomial_number():
     expected = sum(binom.pmf(n, 30, 0.6) * exact(20, 0.2, n) for n in range(31))
     assert_rate(fb.simulate(PROBLEM, SIGNS, drop_rate=0.4, trials=10_000, **RUN), expected)
     in_both_modes(PROBLEM, SIGNS, drop_rate=0.4, flip_rate=0.1, trials=5, **RUN)
+
+
+@pytest.mark.parametrize("protocol", [SIGNS, fb.protocols.QuantizedSums()], ids=repr)
+def test_a_lost_report_counts_for_nothing(protocol):
+    """Each of two coordinates is due four reports of one sign, and the larger mean wins."""
+
+    def means(plus):
+        for heard, ones in product(range(5), repeat=2):
+            chance = binom.pmf(heard, 4, 0.5) * binom.pmf(ones, heard, plus)
+            yield ones / heard if heard else 0.5, chance
+
+    pairs = product(means(0.9), means(0.5))
+    expected = sum(p * q * ((a > b) + (a == b) / 2) for (a, p), (b, q) in pairs)
+    problem, run = fb.problems.HideAndSeek(dim=2, bias=0.4), {"bits": 1, "steps": 8}
+    assert_rate(fb.simulate(problem, protocol, drop_rate=0.5, trials=100_000, **run), expected)
+
+
+def test_a_learners_memory_is_not_sent_through_faults():
+    with pytest.raises(fb.InputError, match="batched needs every message to arrive unchanged"):
+        fb.simulate(PROBLEM, fb.protocols.Batched(), drop_rate=0.1, **RUN)
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,8 @@ class Protocol(Component):
     """Parameters that a problem must make public for this protocol to serve it."""
     baseline: ClassVar[bool] = False
     """Whether it runs without a budget."""
+    needs_perfect_channel: ClassVar[bool] = False
+    """Whether to refuse `drop_rate` and `flip_rate`."""
 
     period = MAX_COUNT
     """Set it in `setup` to work in phases of this many steps: see `Step.phase`."""

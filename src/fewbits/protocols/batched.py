@@ -37,6 +37,7 @@ class Batched(Serial):
 
     compiled = True
     reads: ClassVar[type[Batch]] = _AnyBatch
+    needs_perfect_channel = True  # A learner counts on its memory being as it left it.
     wraps: ClassVar[type[Learner]]
 
     def __new__(cls, **parameters: Any) -> Self:

@@ -27,7 +27,8 @@ class Rotation(OneShot):
 
     def _rotate(self, share: int, largest_report: int) -> None:
         self.share, self.neutral = share, largest_report / 2
-        self.board = Fields(totals=UInt(size=self.dim))
+        # `heard` counts messages by their first coordinate, since a channel may lose some.
+        self.board = Fields(totals=UInt(size=self.dim), heard=UInt(size=self.dim))
         # Whole shares, so that a share that fills a word of signs stays inside one.
         self.starts = self.dim // math.gcd(self.dim, share)
 
@@ -38,11 +39,11 @@ class Rotation(OneShot):
         return start, min(self.share, self.dim - start)
 
     def decide(self, board: View, step: Step) -> int:
-        rotations, extra = divmod(self.steps * self.share, self.dim)
-        first = step.fixed.below(self.starts, -1) * self.share % self.dim
-        means = np.empty(self.dim)
+        means, reports = np.empty(self.dim), 0
+        for j in range(self.dim - self.share, self.dim):
+            reports += board.heard[j]
         for j in range(self.dim):
-            reports = rotations + ((j - first if j >= first else j - first + self.dim) < extra)
+            reports += board.heard[j] - board.heard[j - self.share]
             means[j] = board.totals[j] / reports if reports else self.neutral
         return largest(means, step.fixed)
 
@@ -71,10 +72,12 @@ class RoundRobin(Rotation):
             self._send_all(message, batch, self._window(step)[0])
 
     def absorb(self, board: View, message: View, step: Step) -> None:
+        start = self._window(step)[0]
+        board.heard[start] += 1
         if self.is_one_word:
-            self._add_signs(board, self._window(step)[0], self.share, message.rest[0])
+            self._add_signs(board, start, self.share, message.rest[0])
         else:
-            self._add_all(board, message, self._window(step)[0])
+            self._add_all(board, message, start)
 
     @out_of_line
     def _send_all(self, message: View, batch: Signs, first: int) -> None:
@@ -161,6 +164,7 @@ class QuantizedSums(Rotation):
 
     def absorb(self, board: View, message: View, step: Step) -> None:
         start, before = self._window(step)
+        board.heard[start] += 1
         for offset, stop in ((0, before), (before, self.share)):
             first = 0 if offset else start
             totals = board.totals[first : first + stop - offset]

@@ -61,7 +61,10 @@ class ShortlistThenRefine(Serial):
         self.vote_worth = self._vote_worth(length) if hasattr(self, "bias") else 0.0
         self.message = Fields(code=Code(max(self.vote.message.bits, self.sums.message.bits)))
         self.board = Fields(
-            votes=UInt(size=self.dim), listed=Index(self.dim, size=length), totals=UInt(size=length)
+            votes=UInt(size=self.dim),
+            listed=Index(self.dim, size=length),
+            totals=UInt(size=length),
+            heard=UInt(size=length),
         )
 
     def _sums(self, length: int) -> QuantizedSums:
@@ -110,7 +113,8 @@ class ShortlistThenRefine(Serial):
         totals = np.empty(len(board.listed))
         for i in range(len(totals)):
             totals[i] = board.totals[i] + self.vote_worth * board.votes[board.listed[i]]
-        return int(board.listed[self.sums.decide(_Totals(totals), self._refining(step))])
+        place = self.sums.decide(_Totals(totals, board.heard), self._refining(step))
+        return int(board.listed[place])
 
     def _refining(self, step: Step) -> Step:
         """The step as `sums` sees it: with coins of its own, and each machine's turns in a row.
@@ -132,6 +136,7 @@ class _Totals(Record):
     """Stands for the board of `quantized-sums`."""
 
     totals: NDArray[np.float64]
+    heard: Wholes
 
 
 class _Listed(Record):

@@ -212,11 +212,8 @@ def make_job(source: Source, protocol: Protocol, settings: Settings) -> Job:
     job = Job(source, _set_up(posed, protocol, settings), settings)
     if isinstance(protocol, OneShot) and type(protocol).act is not Protocol.act:
         raise InputError(f"{protocol.name} acts on the board, so it must be a Serial protocol")
-    has_fixed_messages = isinstance(protocol, Messages) and job.protocol.message.code_cap is None
-    if (settings.drop_rate or settings.flip_rate) and not has_fixed_messages:
-        raise InputError(
-            f"drop_rate and flip_rate need messages of fixed length, which {protocol.name} lacks"
-        )
+    if settings.drop_rate or settings.flip_rate:
+        _require_it_takes_faults(job.protocol)
     if settings.bits is not None and job.bits_used > settings.bits:
         raise _overspent(job, protocol, settings.bits)
     if (state := job.protocol.state).bits > settings.state_bits:
@@ -226,6 +223,18 @@ def make_job(source: Source, protocol: Protocol, settings: Settings) -> Job:
         )
     require_memory(job.bytes, f"a trial of {protocol.name} on {problem.name}")
     return job
+
+
+def _require_it_takes_faults(protocol: Protocol) -> None:
+    if not isinstance(protocol, Messages) or protocol.message.code_cap is not None:
+        raise InputError(
+            f"drop_rate and flip_rate need messages of fixed length, which {protocol.name} lacks"
+        )
+    if protocol.needs_perfect_channel:
+        raise InputError(
+            f"{protocol.name} needs every message to arrive unchanged, "
+            "so drop_rate and flip_rate do not apply to it"
+        )
 
 
 def _set_up(problem: Problem, protocol: Protocol, settings: Settings) -> Protocol:

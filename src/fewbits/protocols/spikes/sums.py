@@ -66,6 +66,7 @@ class SpikeQuantizedSums(QuantizedSums):
 
     def absorb(self, board: View, message: View, step: Step) -> None:
         start, before = self._window(step)
+        board.heard[start] += 1
         for i in range(self.share):
             board.totals[start + i - self.dim * (i >= before)] += message.levels[i]
 
