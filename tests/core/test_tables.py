@@ -2,18 +2,22 @@ import csv
 import gzip
 import io
 import json
+import math
 import re
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from saving import STYLES
 
 from fewbits.core.errors import InputError
 from fewbits.core.tables import delimited, numbers, open_table, read_numbers
+from fewbits.core.tables.scanning import scan_numbers
+from fewbits.core.tables.table import Plain
 
 CLEAN = "a,é\n1.5,-2\n1000000,0.25\n"
 VALUES = [[1.5, -2], [1e6, 0.25]]
@@ -246,6 +250,60 @@ def test_floats_come_back_exactly(tmp_path_factory, rows, marks):
     csv.writer(text, delimiter=marks[0]).writerows([["a", "b", "c"], *cells])
     (path := tmp_path_factory.getbasetemp() / "floats.csv").write_text(text.getvalue())
     assert read_numbers(path).values.tolist() == [list(row) for row in rows]
+
+
+@given(
+    cells=st.lists(
+        st.builds(
+            "{}.{}e{}".format, st.integers(-999, 999), st.integers(0, 10**18), st.integers(-99, 99)
+        ),
+        min_size=1,
+        max_size=3,
+    ),
+    marks=st.sampled_from([",.", "\t.", ";,"]),
+)
+@example(cells=["-0", "9007199254740993", "9999999999999999999"], marks=",.")
+@example(cells=["9007199254740993.0"], marks=",.")
+@example(cells=["1e23"], marks=",.")
+@example(cells=["18446744073709551617"], marks=",.")
+@example(cells=["1e-18446744073709551617"], marks=",.")
+@example(cells=["-0.0", "9007199254740992e-22", "3e22"], marks=",.")
+def test_any_number_is_read_as_python_reads_it(tmp_path_factory, cells, marks):
+    text = "".join(f"{cell}{marks[0]}7\n" for cell in ["0.5", *cells]).replace(".", marks[1])
+    (path := tmp_path_factory.getbasetemp() / "digits.csv").write_text(f"a{marks[0]}b\n{text}")
+    found = read_numbers(path).values[1:, 0]
+    assert found.tobytes() == np.array([float(cell) for cell in cells]).tobytes()
+
+
+def test_the_scanner_rounds_rightly_beside_halfway_points():
+    random = np.random.default_rng(0)
+    doubles = random.uniform(1, 10, 20_000) * 10.0 ** random.choice([-70, -9, 0, 5, 30], 20_000)
+    cells = [f"{Decimal(x) + Decimal(math.ulp(x)) / 2:.18e}" for x in doubles.tolist()]
+    text, values = np.frombuffer("\n".join([*cells, ""]).encode(), np.uint8), np.empty((20_000, 1))
+    assert scan_numbers(text, ord(","), ord("."), True, values)
+    assert values[:, 0].tolist() == list(map(float, cells))
+
+
+@given(
+    rows=st.lists(st.text("0159-+e.,,,", max_size=9), max_size=3),
+    mark=st.sampled_from([None, ".", ","]),
+)
+@example(rows=["1,5,5"], mark=",")
+@example(rows=["1,", ",5", ",", "-,1", "1e,5"], mark=".")
+def test_scanned_numbers_are_those_that_arrow_finds(tmp_path_factory, rows, mark):
+    def read():
+        try:
+            blocks = open_table(path, header=True).blocks(Plain(frozenset({0, 1}), mark))
+            return [(b.lines.tolist(), [c.to_pylist() for c in b.columns]) for b in blocks]
+        except InputError as error:
+            return str(error)
+
+    for row in rows:
+        (path := tmp_path_factory.getbasetemp() / "scan.csv").write_text(f"a,b\n1,2\n{row}\n3,4")
+        scanned = read()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(delimited, "scan_numbers", lambda *_: False)
+            assert scanned == read()
 
 
 @given(

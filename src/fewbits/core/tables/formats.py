@@ -65,7 +65,7 @@ def _open_parquet(path: Path) -> Table:
         index = (schema.pandas_metadata or {}).get("index_columns", [])
     check_width(path, len(schema))
 
-    def blocks(plain: Plain = NO_NUMBERS) -> Iterator[Cells]:
+    def blocks(plain: Plain = NO_NUMBERS, first_rows: int | None = None) -> Iterator[Cells]:
         options = {"buffer_size": 1 << 16, "pre_buffer": False, "page_checksum_verification": True}
         with _intact(path, "Parquet"), pq.ParquetFile(path, **options) as file:
             first = 1
@@ -107,7 +107,7 @@ def _open_npy(path: Path) -> Table:
     check_width(path, len(fields) if fields else array.shape[1])
     names = column_names(fields or [""] * array.shape[1])
 
-    def blocks(plain: Plain = NO_NUMBERS) -> Iterator[Cells]:
+    def blocks(plain: Plain = NO_NUMBERS, first_rows: int | None = None) -> Iterator[Cells]:
         step = _block_rows(len(names))
         for first in range(0, len(array), step):
             part = array[first : first + step]

@@ -13,10 +13,11 @@ from fewbits.core.errors import InputError
 from fewbits.core.tables.notation import is_missing, is_number
 from fewbits.core.tables.table import Row, check_width, unclear_header
 
-_DELIMITERS = "\t;|,"  # In a tie the comma loses, since it may be a decimal mark.
+DELIMITERS = "\t;|,"  # In a tie the comma loses, since it may be a decimal mark.
 SAMPLE_ROWS = 200
 # So many rows on end that fill so many cells alike are no titles, and show the layout.
 _ENOUGH_ROWS, _ENOUGH_CELLS = 16, 8
+_ENOUGH_WIDE_ROWS, _WIDE = 5, 2000
 _IF_DECIMAL_COMMAS = "; if the commas are decimal marks, put semicolons between cells"
 
 
@@ -67,7 +68,8 @@ def _rows(sample: bytes, delimiter: str) -> list[Row]:
                 alike = alike + 1 if rows and rows[-1].filled == filled >= _ENOUGH_CELLS else 0
                 rows.append(Row(line, reader.line_num + 1, cells, filled))
             line = reader.line_num + 1
-            if len(rows) == SAMPLE_ROWS or (alike >= _ENOUGH_ROWS and 2 * alike > len(rows)):
+            enough = _ENOUGH_ROWS if len(record) < _WIDE else _ENOUGH_WIDE_ROWS
+            if len(rows) == SAMPLE_ROWS or (alike >= enough and 2 * alike > len(rows)):
                 break
     return rows
 
@@ -93,7 +95,7 @@ def _split(sample: bytes, ragged: bool) -> tuple[str, list[Row]]:
         widths = [len(row.cells) for row in split[1] if len(row.cells) > 1]
         return len(widths) if ragged or not widths else widths.count(_usual_width(split[1]))
 
-    splits = [(mark, _rows(sample, mark)) for mark in _DELIMITERS if mark.encode() in sample]
+    splits = [(mark, _rows(sample, mark)) for mark in DELIMITERS if mark.encode() in sample]
     best = max(splits, key=alike, default=None)
     return best if best and alike(best) else (",", _rows(sample, ","))
 

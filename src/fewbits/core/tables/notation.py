@@ -30,7 +30,8 @@ def _number(mark: str) -> str:
 
 
 _NUMBER = {mark: re.compile(_number(mark), re.ASCII) for mark in ".,"}
-_ANY_NUMBER = re.compile(f"{_number('.')}|{_number(',')}", re.ASCII)
+# The look ahead turns most words away at their first letter.
+_ANY_NUMBER = re.compile(rf"(?=[-+−.,\diI])(?:{_number('.')}|{_number(',')})", re.ASCII)
 _SIGN = r"\s?[$€£¥%]\s?"
 _WRAPPING = "[=()'\"‘’“”–—\u200b\u200e\u200f\ufeff]*"
 _AMOUNT = re.compile(
@@ -65,14 +66,15 @@ class NumberParser:
 
     def __init__(self, table: Table, columns: Sequence[int], counts: bool = False) -> None:
         self._table, self._columns, self._counts = table, columns, counts
+        self._takes_all = list(columns) == list(range(len(table.names)))
         self._mark: str | None = None
         self._mark_shown_by = ""
         self._groups_thousands = False
         self.notes: list[str] = []
         self._settle_from_head()
-        first = dict(enumerate(table.head[0].cells if table.head else ()))
-        numeric = (column for column in columns if is_number(first.get(column) or "0"))
-        self.plain = Plain(frozenset(numeric), self._mark)
+        first = table.head[0].cells if table.head else []
+        words = (at for at, cell in enumerate(first) if cell and not _ANY_NUMBER.fullmatch(cell))
+        self.plain = Plain(frozenset(columns).difference(words), self._mark)
         """What to ask of `table.blocks`, so that Arrow converts most blocks as it splits them."""
 
     def _settle_from_head(self) -> None:
@@ -87,6 +89,9 @@ class NumberParser:
 
     def parse(self, cells: Cells) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """The values, and which cells are text, as rows × columns. Missing and text are NaN."""
+        if (numbers := cells.numbers) is not None:
+            numbers = numbers if self._takes_all else numbers[:, self._columns]
+            return numbers, np.zeros(numbers.shape, dtype=bool)
         columns = [self._parse_plain(cells.columns[column]) for column in self._columns]
         unusual = [at for at, column in enumerate(columns) if column is None]
         for at in unusual:

@@ -33,12 +33,13 @@ def reading(path: Path) -> Iterator[None]:
 def signature(path: Path) -> bytes:
     """The first bytes of a file, which must exist and hold something."""
     with reading(path):
-        if not path.exists():
-            raise InputError(f"{path}: no such file")
         if not path.is_file():
-            raise InputError(f"{path}: is {'a folder' if path.is_dir() else 'a pipe'}, not a file")
+            kind = "a folder" if path.is_dir() else "a pipe"
+            raise InputError(
+                f"{path}: {f'is {kind}, not a file' if path.exists() else 'no such file'}"
+            )
         _check_size(path, path.stat().st_size)
-        with path.open("rb") as file:
+        with path.open("rb", buffering=0) as file:
             start = file.read(8)
     if not start:
         raise InputError(f"{path}, line 1: the file is empty")
@@ -103,14 +104,19 @@ def text_blocks(path: Path, size: int = BLOCK_SIZE) -> Iterator[tuple[int, bytes
             line = following
 
 
+def after_lines(block: bytes, lines: int) -> int:
+    """Where the text after so many lines starts, or the end if there are no more."""
+    if lines <= 1:
+        return (block.find(b"\n") + 1 or len(block)) if lines == 1 else 0
+    ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+    return int(ends[lines - 1]) + 1 if lines <= len(ends) else len(block)
+
+
 def lines_from(first: int, blocks: Iterator[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
     """The blocks without the lines before number `first`."""
     for line, block in blocks:
-        if line < first:
-            *above, block = block.split(b"\n", first - line)
-            line += len(above)
-        if block and line >= first:
-            yield line, block
+        if block := block[after_lines(block, first - line) :]:
+            yield max(line, first), block
 
 
 def _not_utf8(path: Path, line: int) -> InputError:

@@ -37,6 +37,8 @@ def refusing_summaries(table: Table, blocks: Iterator[Cells]) -> Iterator[Cells]
 
 
 def _text_columns(cells: Cells) -> list[int]:
+    if cells.numbers is not None:
+        return []
     return [at for at, column in enumerate(cells.columns) if pa.types.is_string(column.type)]
 
 
@@ -54,6 +56,7 @@ def ends_with_sums(values: NDArray[np.float64]) -> bool:
     # One column clears almost every table, at a fraction of the cost.
     for columns in slice(1), slice(None):
         with np.errstate(over="ignore", invalid="ignore"):
-            if not np.allclose(above[:, columns].sum(axis=0), last[columns], rtol=1e-6, atol=0):
-                return False
+            errors = np.abs(above[:, columns].sum(axis=0) - last[columns])
+        if not (errors <= 1e-6 * np.abs(last[columns])).all():
+            return False
     return bool((np.count_nonzero(above, axis=0) > 2).sum() > 1 and last.any())

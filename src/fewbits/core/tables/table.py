@@ -44,6 +44,18 @@ def unclear_header(place: str, row: str, remark: str = "") -> AmbiguityError:
     )
 
 
+class _LazyColumns(Sequence[pa.Array]):
+    def __init__(self, numbers: NDArray[np.float64]) -> None:
+        self._numbers = numbers
+
+    def __len__(self) -> int:
+        return int(self._numbers.shape[1])
+
+    def __getitem__(self, column: int | slice) -> pa.Array:
+        values = self._numbers[:, column]
+        return pa.array(values, mask=np.isnan(values))
+
+
 @dataclass(frozen=True)
 class Cells:
     """Consecutive rows. Text is trimmed, an empty cell is null, and blank lines are gone."""
@@ -51,6 +63,12 @@ class Cells:
     columns: Sequence[pa.Array]
     lines: NDArray[np.int64]
     """Where each row starts: its line in a text file, or else its number from 1."""
+    numbers: NDArray[np.float64] | None = None
+    """All the cells as rows × columns, if they came that way. An empty one is NaN."""
+
+    @classmethod
+    def of_numbers(cls, numbers: NDArray[np.float64], lines: NDArray[np.int64]) -> Cells:
+        return cls(_LazyColumns(numbers), lines, numbers)
 
     def where(self, kept: NDArray[np.bool_]) -> Cells:
         mask = pa.array(kept)
@@ -74,8 +92,11 @@ NO_NUMBERS = Plain()
 
 
 class Blocks(Protocol):
-    def __call__(self, plain: Plain = NO_NUMBERS) -> Iterator[Cells]:
-        """From a text file, the `plain` columns come as numbers wherever all of a block's are."""
+    def __call__(self, plain: Plain = NO_NUMBERS, first_rows: int | None = None) -> Iterator[Cells]:
+        """From a text file, the `plain` columns come as numbers wherever all of a block's are.
+
+        `first_rows` says that no more than so many are wanted from the first block.
+        """
 
 
 class Row(NamedTuple):
@@ -135,6 +156,8 @@ class Table:
 
     def require_distinct(self, columns: Iterable[int]) -> None:
         """Refuse to use a column whose name another has too."""
+        if len(set(self.names)) == len(self.names):
+            return
         used = {self.names[column] for column in columns}
         first: dict[str, int] = {}
         for column, name in enumerate(self.names):

@@ -82,8 +82,7 @@ def encode(cells: Cells, columns: Sequence[int]) -> tuple[Ints, list[str]]:
     encoded = pa.concat_arrays(arrays).dictionary_encode(null_encoding="encode")
     labels: dict[str, int] = {}
     merged = [labels.setdefault(_spelled(v), len(labels)) for v in encoded.dictionary.to_pylist()]
-    codes = np.array(merged)[encoded.indices.to_numpy().reshape(len(arrays), -1).T]
-    return np.ascontiguousarray(codes), list(labels)
+    return np.take(merged, encoded.indices.to_numpy().reshape(len(arrays), -1).T), list(labels)
 
 
 def _spelled(cell: object) -> str:

@@ -41,7 +41,8 @@ class OrderCells:
         codes = sample.codes[:, columns]
         # Two spellings on one ballot are two items. Otherwise "tea" is "Tea".
         spellings = np.unique([folded(label) for label in sample.labels], return_inverse=True)[1]
-        self._case_matters = any(len(set(spellings[row])) < len(set(row)) for row in codes[:200])
+        top = codes[: 200 if len(set(spellings)) < len(spellings) else 0]
+        self._case_matters = any(len(set(spellings[row])) < len(set(row)) for row in top)
         self._hint = ""
         if items is None or isinstance(items, int):
             self.names = self._find_items(sample, items)

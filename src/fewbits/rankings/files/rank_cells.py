@@ -1,16 +1,15 @@
 """Read a table whose columns are items, and whose cells are their ranks."""
 
-from contextlib import suppress
-
 import numpy as np
 from numpy.typing import NDArray
 
 from fewbits.core.errors import InputError
+from fewbits.core.kernel import kernel
 from fewbits.core.tables import Cells
 from fewbits.core.tables.notation import NumberParser
 from fewbits.rankings.files.labels import encode, is_gap, place_named, unprotected
 from fewbits.rankings.files.sample import Sample
-from fewbits.rankings.orders import Floats, Ints, to_orders
+from fewbits.rankings.orders import Floats, Ints
 
 
 class RankCells:
@@ -36,9 +35,8 @@ class RankCells:
         """The orders, and where they are tied."""
         ranks = self._parse(cells)
         # Complete rankings without ties are the usual kind, and need no sorting.
-        with suppress(InputError), np.errstate(invalid="ignore"):
-            if ((places := ranks.astype(np.int64)) == ranks).all():
-                return to_orders(places - self._best), np.zeros(ranks.shape, dtype=bool)
+        if _order_strictly(ranks, self._best, orders := np.empty(ranks.shape, np.int64)):
+            return orders, np.zeros(ranks.shape, dtype=bool)
         if self._best == 0:
             self._require_one_zero(cells, ranks)
         span = f"from {self._best}" + (f" to {self._worst}" if self._worst < 2**53 else " up")
@@ -66,7 +64,7 @@ class RankCells:
                 "is no rank. Correct or empty it; if cells name items, the form is orders",
             )
             ranks = np.where(is_text, places, ranks)
-        return np.ascontiguousarray(ranks)
+        return np.require(ranks, requirements=("C", "W"))
 
     def _require_one_zero(self, cells: Cells, ranks: Floats) -> None:
         zeros = (ranks == 0).sum(axis=1)
@@ -81,3 +79,20 @@ class RankCells:
         if bad.any():
             row, at = np.argwhere(bad)[0]
             raise InputError(f"{self._table.describe(cells, row, self._columns[at])} {why}")
+
+
+@kernel
+def _order_strictly(ranks: Floats, best: int, orders: Ints) -> bool:
+    """Fill `orders`, unless some row does not give each place from `best` on to one item."""
+    items = ranks.shape[1]
+    taken_in = np.full(items, -1)
+    for row in range(len(ranks)):
+        for item in range(items):
+            rank = ranks[row, item]
+            if not best <= rank < best + items or rank != int(rank):
+                return False
+            place = np.uint64(int(rank) - best)
+            if taken_in[place] == row:
+                return False
+            orders[row, place], taken_in[place] = item, row
+    return True

@@ -10,7 +10,7 @@ from fewbits.rankings.orders import Floats
 def find_rank_columns(sample: Sample, free: list[int]) -> list[int]:
     """The columns, or none. Where one might be an item or something else, it refuses."""
     table, ranks = sample.table, sample.places
-    numeric, empty = sample.mostly(~np.isnan(ranks)), sample.filled.sum(axis=0) == 0
+    numeric, empty = sample.mostly(~np.isnan(ranks)), ~sample.filled.any(axis=0)
     most = sum(numeric[column] or empty[column] for column in free)
     in_range = sample.mostly((ranks >= 0) & (ranks <= most) & (2 * ranks == np.floor(2 * ranks)))
     candidates = [c for c in free if in_range[c] and not sample.counts_rows(c)]
@@ -51,6 +51,8 @@ def _is_standard(ranks: Floats) -> NDArray[np.bool_]:
     """
     ordered = np.sort(ranks, axis=1) + (ranks == 0).any()
     places = np.broadcast_to(np.arange(1.0, ranks.shape[1] + 1), ranks.shape)
+    if (ordered == places).all():
+        return np.ones(len(ranks), bool)
     starts = np.diff(ordered, axis=1, prepend=np.nan) != 0
     ends = np.diff(ordered, axis=1, append=np.nan) != 0
     best = np.maximum.accumulate(np.where(starts, places, 0), axis=1)

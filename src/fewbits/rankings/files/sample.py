@@ -1,6 +1,7 @@
 """A table's first rows, from which its shape as a ranking file is judged."""
 
 import re
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +32,12 @@ class Sample:
         places: each cell as a number or as the place that it names ("2nd"), or NaN.
     """
 
-    def __init__(self, table: Table) -> None:
+    cells: Cells
+    codes: Ints
+    labels: list[str]
+
+    def __init__(self, table: Table, bare: Sample | None = None) -> None:
+        """`bare` is a sample of the same file, opened as if it had no header."""
         self.table = table
         if len(table.names) > _MOST_COLUMNS:
             raise InputError(
@@ -42,20 +48,30 @@ class Sample:
             raise InputError(
                 f"{table.path}: over the limit of {_MOST_CELLS:,} cells. Save a sample"
             )
-        block = next(table.blocks(), None)
-        if block is None or not table.names:
-            raise InputError(f"{table.place(1)}: the table has a header and no rankings")
-        rows = max(_CELLS // len(table.names), 50)
-        self.cells = Cells([column[:rows] for column in block.columns], block.lines[:rows])
-        self.codes, self.labels = encode(self.cells, range(len(table.names)))
+        if bare is not None and bare._is_one_row_more_than(table):
+            self.cells = _some_rows(bare.cells, slice(1, None))
+            self.codes, self.labels = _used_only(bare.codes[1:], bare.labels)
+        else:
+            self.cells = _first_rows(table)
+            self.codes, self.labels = encode(self.cells, range(len(table.names)))
         self.filled = np.array([not is_gap(label) for label in self.labels])[self.codes]
         self.values = np.array([value_of(label) for label in self.labels])[self.codes]
-        named = np.array([place_named(label) for label in self.labels], float)[self.codes]
-        self.places = np.where(np.isnan(named), self.values, named)
+        named = np.array([place_named(label) for label in self.labels], float)
+        self.places = (
+            self.values if np.isnan(named).all() else np.fmax(self.values, named[self.codes])
+        )
+
+    def _is_one_row_more_than(self, table: Table) -> bool:
+        first = [row.line for row in table.head[:1]]
+        same_width = len(table.names) == len(self.table.names)
+        return same_width and bool(first) and self.cells.lines[1:2].tolist() == first
 
     def mostly(self, holds: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """For each column, whether something holds of more than half of its filled cells."""
-        return np.asarray(2 * (holds & self.filled).sum(axis=0) > self.filled.sum(axis=0))
+        agree = holds & self.filled
+        if agree.all():
+            return np.ones(holds.shape[1], bool)
+        return np.asarray(2 * agree.sum(axis=0) > self.filled.sum(axis=0))
 
     def is_unnamed(self, column: int) -> bool:
         return self.table.names[column] == f"column_{column + 1}"
@@ -70,7 +86,11 @@ class Sample:
     def counts_rows(self, column: int) -> bool:
         """Whether a column goes up by one in each row, as no column of a ranking could."""
         own = self.values[:, column]
-        if len(own) < max(len(self.table.names), 3) or (np.diff(own) != 1).any():
+        if (
+            len(own) < max(len(self.table.names), 3)
+            or own[1] - own[0] != 1
+            or (np.diff(own) != 1).any()
+        ):
             return False
         others = np.delete(self.values, column, axis=1)
         return bool((others == own[:, None]).any() or not np.isin(own, others).all())
@@ -80,9 +100,27 @@ class Sample:
         return has_repeat(np.where(self.filled, self.codes, np.nan)[:, columns])
 
 
+def _first_rows(table: Table) -> Cells:
+    rows = max(_CELLS // max(len(table.names), 1), 50)
+    block = next(table.blocks(first_rows=rows), None)
+    if block is None or not table.names:
+        raise InputError(f"{table.place(1)}: the table has a header and no rankings")
+    return _some_rows(block, slice(rows))
+
+
+def _some_rows(cells: Cells, rows: slice) -> Cells:
+    return Cells([column[rows] for column in cells.columns], cells.lines[rows])
+
+
+def _used_only(codes: Ints, labels: list[str]) -> tuple[Ints, list[str]]:
+    used = np.bincount(codes.ravel(), minlength=len(labels)) > 0
+    return (np.cumsum(used) - 1).take(codes), list(compress(labels, used))
+
+
 def has_repeat(rows: Floats | Ints) -> NDArray[np.bool_]:
     """For each row, whether a value other than NaN is in it twice."""
-    return np.asarray((np.diff(np.sort(rows, axis=1), axis=1) == 0).any(axis=1))
+    ordered = np.sort(rows, axis=1)
+    return np.asarray((ordered[:, 1:] == ordered[:, :-1]).any(axis=1))
 
 
 def choose_columns(table: Table, why: str) -> InputError:

@@ -84,7 +84,8 @@ def _sample(path: Path, header: bool | None, notes: dict[str, None]) -> Sample:
     if bare.table.delimiter is None:
         return bare
     top = [bare.labels[code] for code in bare.codes[0, bare.filled[0]]]
-    again = np.isin(bare.codes[0], bare.codes[1:]) & bare.filled[0]
+    again = (np.bincount(bare.codes[1:].ravel(), minlength=len(bare.labels)) > 0)[bare.codes[0]]
+    again &= bare.filled[0]
     if 2 * again.sum() > len(top) and not any(place_named(label) for label in top):
         shared = [bare.labels[code] for code in bare.codes[0, again]]
         numbers = bare.values[0, again]
@@ -95,7 +96,7 @@ def _sample(path: Path, header: bool | None, notes: dict[str, None]) -> Sample:
         if not ascending or not bare.filled[0, -1] or len(shared) < 2:
             notes["The first row is a ballot, not a header; --header says otherwise."] = None
             return bare
-    headed = Sample(open_table(path, ragged=True))
+    headed = Sample(open_table(path, ragged=True), bare)
     names = headed.table.names
     recurring = [name for name in names if name in headed.labels and not name.isdecimal()]
     if recurring and not any(place_named(name) for name in names):
