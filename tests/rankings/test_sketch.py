@@ -39,6 +39,21 @@ def test_counts_of_ballots_with_ties_and_gaps(ranks):
         assert (sketch.counts == naive.pair_counts(meant, weights)).all()
 
 
+@pytest.mark.parametrize("weights", [np.ones(1300), WEIGHTS, WEIGHTS / 8])
+@pytest.mark.parametrize("kind", ["lists", "ties"])
+def test_many_ballots_at_once_count_as_they_do_a_few_at_a_time(kind, weights):
+    random = np.random.default_rng(0)
+    if kind == "lists":
+        add, rows = rk.PairCounts.update, np.where(random.random((1300, 7)) < 0.5, -1, ORDERS)
+    else:
+        add, rows = rk.PairCounts.update_ranks, ORDERS // random.integers(1, 8, (1300, 1))
+    apart = rk.PairCounts(7, unlisted="last")
+    for start in range(0, 1300, 50):
+        add(apart, rows[start : start + 50], weights[start : start + 50])
+    assert_same(add(rk.PairCounts(7, unlisted="last"), rows, weights), apart)
+    assert apart.groups[2:].all()
+
+
 @given(st.lists(st.integers(0, 1300), max_size=6))
 def test_any_split_gives_the_same_sketch_and_fit(cuts):
     streamed, merged, sums = rk.PairCounts(7), rk.PairCounts(7), rk.BlockSums(ORDERS[0], [3, 4])
@@ -123,7 +138,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     small_sketch().save(tmp_path / "votes")
-    monkeypatch.setattr(np, "savez_compressed", full_disk)
+    monkeypatch.setattr(np, "savez", full_disk)
     with pytest.raises(InputError, match="No space left"):
         rk.PairCounts(2).save(tmp_path / "votes")
     assert_same(rk.PairCounts.load(tmp_path / "votes"), small_sketch())

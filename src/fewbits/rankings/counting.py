@@ -9,7 +9,10 @@ from fewbits.rankings.orders import Floats, Ints
 # Whole weights up to this size add up within 32 bits over a tile of rows.
 _HEAVIEST_WHOLE_WEIGHT = 2**21
 _TILE = 512
-_LANES = 64
+_LANES = 32
+_UNLISTED = 2**15 - 1
+
+Levels = NDArray[np.int16]
 
 
 @kernel
@@ -28,12 +31,27 @@ def first_bad_ballot(orders: Ints, items: int) -> tuple[int, bool]:
     return -1, gaps
 
 
-def _new_tile(items: int) -> NDArray[np.int32]:
+def _new_tile(items: int) -> Levels:
     # The padding keeps the rows of a column out of each other's cache sets.
-    return np.zeros((items, _TILE + 16), np.int32)
+    return np.zeros((items, _TILE + 32), np.int16)
 
 
-def _add_whole(levels: NDArray[np.int32], weights: Floats, strict: bool, counts: Floats) -> None:
+def _add_ones(levels: Levels, ballots: int, counts: Floats) -> None:
+    # Whole vectors leave no remainder to take one at a time, and equal levels add nothing.
+    padded = ballots + 63 & ~63
+    for a in range(len(counts)):
+        for row in range(ballots, padded):
+            levels[a, row] = 0
+        for b in range(a):
+            wins, losses = np.int16(0), np.int16(0)
+            for row in range(padded):
+                wins = np.int16(wins + (levels[a, row] < levels[b, row]))
+                losses = np.int16(losses + (levels[a, row] > levels[b, row]))
+            counts[a, b] += wins
+            counts[b, a] += losses
+
+
+def _add_whole(levels: Levels, weights: Floats, strict: bool, counts: Floats) -> None:
     whole, total = np.empty(len(weights), np.int32), 0.0
     for row in range(len(whole)):
         whole[row], total = weights[row], total + weights[row]
@@ -47,7 +65,7 @@ def _add_whole(levels: NDArray[np.int32], weights: Floats, strict: bool, counts:
                 counts[b, a] += total - wins
 
 
-def _add_fractions(levels: NDArray[np.int32], weights: Floats, counts: Floats) -> None:
+def _add_fractions(levels: Levels, weights: Floats, counts: Floats) -> None:
     """In lanes of partial sums, since a compiler may not reorder one sum of floats."""
     padded, wins, losses = np.zeros(_TILE), np.empty(_LANES), np.empty(_LANES)
     for row in range(len(weights)):
@@ -74,25 +92,40 @@ def _folded(lanes: Floats) -> float:
 
 
 @kernel
-def _add_tile(levels: NDArray[np.int32], weights: Floats, strict: bool, counts: Floats) -> None:
+def _add_tile(levels: Levels, weights: Floats, strict: bool, counts: Floats) -> None:
     """A column for each ballot, where lower is better. `strict` promises that none are equal."""
-    for weight in weights:
-        if weight > _HEAVIEST_WHOLE_WEIGHT or weight != np.floor(weight):
-            _add_fractions(levels, weights, counts)
-            return
-    _add_whole(levels, weights, strict, counts)
+    ones, whole = 0, 0
+    for row in range(len(weights)):
+        ones += weights[row] == 1
+        whole += (weights[row] <= _HEAVIEST_WHOLE_WEIGHT) & (weights[row] == np.floor(weights[row]))
+    if ones == len(weights):
+        _add_ones(levels, len(weights), counts)
+    elif whole == len(weights):
+        _add_whole(levels, weights, strict, counts)
+    else:
+        _add_fractions(levels, weights, counts)
 
 
 @kernel
-def count_complete(orders: Ints, weights: Floats, counts: Floats) -> None:
-    """Add complete orders, comparing many at once."""
-    ranks = _new_tile(len(counts))
+def count_lists(orders: Ints, weights: Floats, counts: Floats, groups: Floats) -> None:
+    """Add orders without ties, comparing many at once. Unlisted items come last."""
+    items = len(counts)
+    # A gap, which is −1, writes to the first row.
+    tile = _new_tile(items + 1)
     for start in range(0, len(orders), _TILE):
-        some = orders[start : start + _TILE]
+        some, strict = orders[start : start + _TILE], True
+        for item in range(items):
+            for row in range(len(some)):
+                tile[item + 1, row] = _UNLISTED
         for row in range(len(some)):
-            for place in range(len(counts)):
-                ranks[np.uint64(some[row, place]), row] = place
-        _add_tile(ranks, weights[start : start + _TILE], True, counts)
+            unlisted = items
+            for place in range(some.shape[1]):
+                tile[np.uint64(some[row, place] + 1), row] = place
+                unlisted -= some[row, place] >= 0
+            if unlisted > 1:
+                groups[np.uint64(unlisted)] += weights[start + row]
+                strict = False
+        _add_tile(tile[1:], weights[start : start + _TILE], strict, counts)
 
 
 @kernel
@@ -108,21 +141,38 @@ def are_places(ranks: Floats | Ints) -> bool:
 def count_places(ranks: Floats | Ints, weights: Floats, counts: Floats, groups: Floats) -> None:
     """Add rows of ranks that pass `are_places`, and tally their ties, with no sorting."""
     items = len(counts)
-    levels, sizes = _new_tile(items), np.zeros(items + 1, np.int64)
+    levels, earlier, seen = _new_tile(items), _new_tile(items), np.zeros(items + 1, np.int64)
     for start in range(0, len(ranks), _TILE):
-        some, strict = ranks[start : start + _TILE], True
+        some, own_weights = ranks[start : start + _TILE], weights[start : start + _TILE]
         for row in range(len(some)):
-            shared = 0
+            # Each row counts up from a higher base, so that `seen` is never cleared.
+            base = (start + row) * items
             for item in range(items):
-                level = levels[item, row] = np.int32(some[row, item])
-                shared |= sizes[np.uint64(level)]
-                sizes[np.uint64(level)] += 1
-            strict &= shared == 0
-            for place in range(items + 1):
-                if shared and sizes[place] > 1:
-                    groups[np.uint64(sizes[place])] += weights[start + row]
-                sizes[place] = 0
-        _add_tile(levels, weights[start : start + _TILE], strict, counts)
+                level = np.uint64(np.int64(some[row, item]))
+                count = max(seen[level], base)
+                levels[item, row], earlier[item, row], seen[level] = level, count - base, count + 1
+        _add_tile(levels, own_weights, not _tally_ties(earlier, own_weights, groups), counts)
+
+
+def _tally_ties(earlier: Levels, weights: Floats, groups: Floats) -> bool:
+    """From how many earlier items each item is tied with. Returns whether there are any ties."""
+    at_least, larger = np.zeros(_TILE, np.int16), np.empty(_TILE, np.int16)
+    for size in range(1, len(earlier) + 1):
+        # A group of more than `size` items has one that follows exactly `size` others.
+        for row in range(len(weights)):
+            larger[row] = 0
+        for item in range(size, len(earlier)):
+            for row in range(len(weights)):
+                larger[row] += earlier[item, row] == np.int16(size)
+        total, left = 0.0, 0
+        for row in range(len(weights) if size > 1 else 0):
+            total += weights[row] * (at_least[row] - larger[row])
+        for row in range(len(weights)):
+            at_least[row], left = larger[row], left | larger[row]
+        groups[size] += total
+        if not left:
+            break
+    return size > 1
 
 
 @kernel

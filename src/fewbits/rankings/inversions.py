@@ -192,10 +192,10 @@ def _first_stray(vectors: Ints) -> tuple[int, int]:
     return -1, -1
 
 
-def _encoded(rows: Ints, places: Ints, kept: int, first_row: int = 0) -> tuple[Ints, Ints]:
+def _encoded(rows: Ints, places: Ints, kept: int) -> tuple[Ints, Ints]:
     vectors, distances = np.empty((kept, len(places)), np.int64), np.empty(len(rows), np.int64)
     if (row := _encode_rows(rows, places, vectors, distances)) >= 0:
-        refuse_order(rows[row], len(places), f"row {first_row + row} of the orders")
+        refuse_order(rows[row], len(places), f"row {row} of the orders")
     return vectors, distances
 
 
@@ -225,11 +225,26 @@ def from_v(vectors: ArrayLike, center: ArrayLike) -> Ints:
     return orders.reshape(np.shape(vectors))
 
 
+@kernel
+def _add_rows(orders: Ints, places: Ints, weights: Floats, sums: Floats) -> int:
+    """Row by row, so that the sums round alike on every processor. Returns as `_encode_rows`."""
+    step = min(1 + 2**11 // len(places), len(orders))
+    vectors, distances = np.empty((step, len(places)), np.int64), np.empty(step, np.int64)
+    for start in range(0, len(orders), max(step, 1)):
+        some = orders[start : start + step]
+        bad = _encode_rows(some, places, vectors, distances)
+        if bad >= 0:
+            return start + bad
+        for row in range(len(some)):
+            weight = weights[start + row]
+            for position in range(len(places)):
+                sums[position] += weight * np.int32(vectors[row, position])
+    return -1
+
+
 def sum_v(rows: Ints, center: Ints, weights: Floats) -> Floats:
     """The weighted sum of the rows' V vectors, in bounded memory."""
-    places, sums, step = to_ranks(center), np.zeros(len(center)), 1 + 2**16 // len(center)
-    for start in range(0, len(rows), step):
-        chunk = rows[start : start + step]
-        vectors = _encoded(chunk, places, len(chunk), start)[0]
-        sums += np.einsum("r,rj->j", weights[start : start + step], vectors)
+    sums = np.zeros(len(center))
+    if (row := _add_rows(rows, to_ranks(center), weights, sums)) >= 0:
+        refuse_order(rows[row], len(center), f"row {row} of the orders")
     return sums

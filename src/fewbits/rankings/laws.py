@@ -54,9 +54,16 @@ def _by_transform(theta: float, positions: Ints, span: range) -> Floats | None:
     values = _characteristic(theta, positions, length, points // 2 + 1)
     if span.step > 1 and values[points // 256 :].any():
         return None
-    turns = np.arange(len(values)) * (span.start % length) % length
-    law = np.fft.irfft(values * np.exp(2j * np.pi * turns / length), points)
-    return np.maximum(law[: len(span)], 0)
+    _shift(values, span.start % length, length)
+    return np.maximum(np.fft.irfft(values, points)[: len(span)], 0)
+
+
+@kernel
+def _shift(values: NDArray[np.complex128], start: int, length: int) -> None:
+    """Make the law begin at `start`. NumPy's complex product rounds by the processor."""
+    for index in range(len(values)):
+        angle = 2 * math.pi * (index * start % length) / length
+        values[index] *= complex(math.cos(angle), math.sin(angle))
 
 
 def _one_less_power(theta: float, turns: int, length: int) -> complex:

@@ -15,7 +15,7 @@ from fewbits.rankings.model import Mallows
 from fewbits.rankings.orders import Floats, Ints
 from fewbits.rankings.posterior import Posterior, explore
 from fewbits.rankings.sketch import PairCounts
-from fewbits.rankings.spreads import as_spreads, fit_blocks
+from fewbits.rankings.spreads import as_spreads, fit_blocks, spreads_of
 
 
 @dataclass(eq=False, repr=False)
@@ -56,7 +56,7 @@ class Fit:
             self.log_likelihood = fit_blocks(
                 self.sums, blocks.members, blocks.starts, self.exposure, theta
             )
-            self.phi = np.exp(-theta)
+            self.phi = spreads_of(theta)
 
     @property
     def center(self) -> Ints:
@@ -128,7 +128,8 @@ class Fit:
                     for block in range(len(self.partition))
                 ]
             )
-        return np.stack([np.minimum(ends[:, 0], self.phi), np.maximum(ends[:, 1], self.phi)], 1)
+        ends[:, 0], ends[:, 1] = np.minimum(ends[:, 0], self.phi), np.maximum(ends[:, 1], self.phi)
+        return ends
 
     @cached_property
     def certainty(self) -> Floats:

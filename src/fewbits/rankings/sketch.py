@@ -14,7 +14,7 @@ from fewbits.rankings.counting import (
     add_up_to,
     are_places,
     count_ballots,
-    count_complete,
+    count_lists,
     count_places,
     first_bad_ballot,
 )
@@ -111,10 +111,12 @@ class PairCounts:
         plain = not gaps and rows.shape[1] == self.items
         if self.unlisted is None and not plain:
             self._refuse_unlisted((rows >= 0).sum(axis=1).astype(float))
-        if plain and len(rows) >= _FEWEST_AT_ONCE and not ties.any():
-            count_complete(rows, weights, self.counts)
+        last = self.unlisted == "last"
+        # Comparing every pair is quicker only where lists are not too short a part of the items.
+        in_full = plain or (last and self.items - 16 <= 4 * rows.shape[1] <= 4 * self.items)
+        if in_full and len(rows) >= _FEWEST_AT_ONCE and not ties.any():
+            count_lists(rows, weights, self.counts, self.groups)
         else:
-            last = self.unlisted == "last"
             count_ballots(rows, ties, weights, last, self.counts, self.groups, self.subsets)
         self.rankings += float(weights.sum())
         return self
@@ -132,9 +134,11 @@ class PairCounts:
             return self
         table = table.astype(float, copy=False)
         orders = np.argsort(table, axis=1)
-        ascending = np.take_along_axis(table, orders, axis=1)
+        ascending = np.sort(table, axis=1)
         orders[np.isnan(ascending)] = -1
-        return self.update(orders, weights, tied=np.diff(ascending, prepend=np.nan) == 0)
+        tied = np.zeros(table.shape, bool)
+        tied[:, 1:] = ascending[:, 1:] == ascending[:, :-1]
+        return self.update(orders, weights, tied=tied)
 
     def _refuse_unlisted(self, lengths: Floats) -> None:
         for row in np.flatnonzero(lengths < self.items)[:1]:
@@ -159,7 +163,11 @@ class PairCounts:
         return self
 
     def copy(self) -> PairCounts:
-        return PairCounts(self.items).merge(self)
+        twin = object.__new__(PairCounts)
+        vars(twin).update(vars(self))
+        twin.counts, twin.groups = self.counts.copy(), self.groups.copy()
+        twin.subsets = self.subsets.copy()
+        return twin
 
     @property
     def complete(self) -> bool:
@@ -186,10 +194,10 @@ class PairCounts:
             sketch = cls(len(arrays["counts"]), names=header["names"], unlisted=header["unlisted"])
             sketch.rankings = float(as_weights(header["rankings"], 1)[0])
             for name in ("counts", "groups", "subsets"):
-                part = getattr(sketch, name)
-                if arrays[name].shape != part.shape:
+                array = arrays[name]
+                if array.shape != getattr(sketch, name).shape:
                     raise InputError(f"its {name} have the wrong shape")
-                part += as_weights(arrays[name].ravel(), part.size).reshape(part.shape)
+                setattr(sketch, name, as_weights(array.ravel(), array.size).reshape(array.shape))
         return sketch
 
 
@@ -211,9 +219,9 @@ class BlockSums:
         return self
 
     def merge(self, other: BlockSums) -> Self:
-        if not np.array_equal(self.center, other.center):
+        if self.center.tobytes() != other.center.tobytes():
             raise InputError("sums around different centers can't be merged")
-        if not np.array_equal(self.partition.labels, other.partition.labels):
+        if self.partition.labels.tobytes() != other.partition.labels.tobytes():
             raise InputError("sums over different blocks can't be merged")
         self.sums += other.sums
         self.rankings += other.rankings

@@ -65,6 +65,12 @@ def spreads_from_sums(sums: Floats, rankings: float, members: Ints, starts: Ints
     """The likeliest φ of each block of a `Partition`, from its sum of V over complete rankings."""
     theta = np.empty(len(sums))
     fit_blocks(sums, members, starts, np.full(len(members), float(rankings)), theta)
+    return spreads_of(theta)
+
+
+@kernel
+def spreads_of(theta: Floats) -> Floats:
+    """Compiled, since NumPy's own `exp` rounds differently on different processors."""
     return np.exp(-theta)
 
 
@@ -83,8 +89,14 @@ def as_spreads(phi: ArrayLike, what: str = "phi") -> Floats:
 def phi_to_theta(phi: ArrayLike) -> Floats:
     """θ = −ln φ."""
     spreads = as_spreads(phi)
-    with np.errstate(divide="ignore"):
-        return np.abs(np.log(spreads, out=spreads), out=spreads)[()]
+    _replace_by_theta(spreads.ravel())
+    return spreads[()]
+
+
+@kernel
+def _replace_by_theta(spreads: Floats) -> None:
+    for index in range(len(spreads)):
+        spreads[index] = theta_of(spreads[index])
 
 
 def theta_to_phi(theta: ArrayLike) -> Floats:
@@ -92,7 +104,7 @@ def theta_to_phi(theta: ArrayLike) -> Floats:
     rates = as_numbers(theta, "theta")
     if not all_between(rates.ravel(), 0.0, math.inf):
         raise InputError("theta must be 0 or more: it is −ln φ")
-    return np.exp(np.negative(rates, out=rates), out=rates)[()]
+    return spreads_of(rates.ravel()).reshape(rates.shape)[()]
 
 
 def phi_to_normalized(phi: ArrayLike, items: int) -> Floats:

@@ -24,7 +24,7 @@ _DAMAGE = (ValueError, MemoryError, KeyError, TypeError, EOFError, zipfile.BadZi
 def write(path: str | os.PathLike[str], header: Mapping[str, Any], **arrays: Any) -> None:
     text = json.dumps({"format": FORMAT, "version": VERSION, **header})
     with draft_of(Path(path), InputError) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, header=text, allow_pickle=False, **arrays)
+        np.savez(file, header=text, allow_pickle=False, **arrays)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fewbits.core.exponentials import exponentials
 from fewbits.core.kernel import kernel
 from fewbits.rankings.divergence import require_same_items
 from fewbits.rankings.geometric import total_log_normalizer
@@ -63,7 +64,9 @@ def _exactly(p: Mallows, q: Mallows) -> float | None:
     if p.items > _MOST_ITEMS_BY_ENUMERATION:
         return None
     orders = every_order(p.items)
-    chances = np.exp(p.log_probability(orders)) - np.exp(q.log_probability(orders))
+    chances = exponentials(p.log_probability(orders), 0.0, 1.0) - exponentials(
+        q.log_probability(orders), 0.0, 1.0
+    )
     return float(np.abs(chances).sum() / 2)
 
 
