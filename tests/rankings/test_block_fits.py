@@ -4,6 +4,9 @@ from rankings import naive
 from scipy.optimize import minimize_scalar
 
 from fewbits import rankings as rk
+from fewbits.rankings import centers
+from fewbits.rankings.blocks import Partition
+from fewbits.rankings.evidence import is_evident
 
 
 def sketch_of(model, rankings=20_000, seed=1):
@@ -80,6 +83,38 @@ def test_the_proven_optimum_is_the_best_of_every_center():
     assert found.log_likelihood == pytest.approx(best, abs=1e-6)
     assert found.log_likelihood == pytest.approx(found.model.log_probability(orders).sum())
     assert found.bic == pytest.approx(2 * np.log(7) - 2 * best)
+
+
+def random_blocks(items, seed):
+    random = np.random.default_rng(seed)
+    cuts = np.sort(random.choice(np.arange(2, items), random.integers(1, 5), replace=False))
+    sizes, phi = np.diff([0, *cuts, items]).tolist(), random.random(len(cuts) + 1)
+    model = rk.Mallows(random.permutation(items), phi, sizes)
+    return sketch_of(model, random.choice([300, 3000, 20_000]), seed), sizes
+
+
+def test_the_search_finds_what_enumeration_does(monkeypatch):
+    cases = [random_blocks(7, seed) for seed in range(60)]
+    best = [rk.fit(*case).log_likelihood for case in cases]
+    monkeypatch.setattr(centers, "_MOST_ITEMS_BY_ENUMERATION", 0)
+    assert [rk.fit(*case).log_likelihood for case in cases] == pytest.approx(best, abs=1e-6)
+
+
+@pytest.mark.slow
+def test_stopping_at_an_evident_center_loses_nothing(monkeypatch):
+    cases = [random_blocks(9 + seed % 12, seed) for seed in range(300)]
+    cases += [(sketch, "auto") for sketch, _ in cases]
+    quick = [rk.fit(*case, time_limit=0).center.tolist() for case in cases]
+    monkeypatch.setattr(centers, "is_evident", lambda *_: False)
+    assert [rk.fit(*case, time_limit=0).center.tolist() for case in cases] == quick
+
+
+def test_a_center_is_evident_only_from_enough_data_that_it_explains():
+    model, blocks = rk.Mallows(range(6), [0.1, 0.8], [3, 3]), Partition.of([3, 3], 6)
+    assert is_evident(sketch_of(model), model.center, blocks)
+    assert not is_evident(sketch_of(model, 30), model.center, blocks)
+    mixed = sketch_of(model).update(rk.Mallows(range(5, -1, -1), 0.1).sample(1000))
+    assert not is_evident(mixed, model.center, blocks)
 
 
 def test_a_searched_center_is_not_called_optimal():

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fewbits.core.errors import InputError, unknown
+from fewbits.core.kernel import kernel
 from fewbits.rankings.orders import Floats, Ints, as_integers, refuse_order
 
 Blocks = Sequence[int] | Sequence[Sequence[int]] | Ints | str | None
@@ -72,3 +73,12 @@ class Partition:
         if len(self) == 1 or (np.diff(self.labels) >= 0).all():
             return [int(size) for size in self.sizes]
         return [[int(position) for position in self[block]] for block in range(len(self))]
+
+
+@kernel
+def add_up_blocks(by_position: Floats, members: Ints, starts: Ints) -> Floats:
+    sums = np.zeros(len(starts) - 1)
+    for block in range(len(sums)):
+        for member in range(starts[block], starts[block + 1]):
+            sums[block] += by_position[members[member]]
+    return sums

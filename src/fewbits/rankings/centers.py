@@ -2,18 +2,20 @@
 
 Majorities can point the wrong way here, and so can moves of one item at fixed spreads. So the
 search first lets every position take its own best spread, where each move is priced with the
-spreads already refitted, and only then holds the blocks to one spread each.
+spreads already refitted, and only then holds the blocks to one spread each. Two short searches
+come first, either of which is enough if it ends at a center that the data make evident.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from fewbits.core.kernel import kernel
-from fewbits.rankings.blocks import Partition
+from fewbits.rankings.blocks import Partition, add_up_blocks
+from fewbits.rankings.evidence import is_evident
 from fewbits.rankings.kemeny import Search, borda, kemeny, majority, rough_kemeny
-from fewbits.rankings.moves import descend, improve, kick, position_sums
+from fewbits.rankings.moves import descend, improve, kick, position_sums, same
 from fewbits.rankings.orders import Floats, Ints, every_order
 from fewbits.rankings.segments import block_charge, choose_blocks
 from fewbits.rankings.sketch import PairCounts
@@ -33,16 +35,20 @@ def likeliest_center(sketch: PairCounts, partition: Partition, time_limit: float
         return kemeny(sketch.counts, time_limit)
     search = _BlockSearch(sketch)
     if sketch.items <= _MOST_ITEMS_BY_ENUMERATION:
-        every = search.starts[0][every_order(sketch.items)]
+        every = search.start[every_order(sketch.items)]
         return Search(search.best_of(every, partition), 0.0)
-    return Search(search.refine(search.starts + search.free_centers(), partition))
+    for free, kicks in search.stages():
+        center = search.refine([search.start, *free], partition, kicks)
+        if kicks and is_evident(sketch, center, partition):
+            break
+    return Search(center)
 
 
 def choose_center_and_blocks(
     sketch: PairCounts, time_limit: float | None
 ) -> tuple[Search, Partition]:
     """Alternate between the blocks for a center and the center for those blocks."""
-    whole = Partition.of(None, sketch.items)
+    whole, each = Partition.of(None, sketch.items), Partition.of("each", sketch.items)
     if sketch.items < 3:
         return kemeny(sketch.counts, time_limit), whole
     search = _BlockSearch(sketch)
@@ -51,10 +57,14 @@ def choose_center_and_blocks(
         return center, *choose_blocks(position_sums(sketch.counts, center), sketch.rankings)
 
     plain = kemeny(sketch.counts, time_limit)
-    starts = [plain.center, *search.free_centers()]
-    center, partition, score = max(map(with_blocks, starts), key=lambda found: found[2])
-    while (refined := with_blocks(search.refine([center], partition)))[2] > score:
-        center, partition, score = refined
+    # Other blocks can suit a rival center, so only a search with free spreads may be the last.
+    for free, kicks in (stage for stage in search.stages() if stage[0]):
+        found = map(with_blocks, [plain.center, *free])
+        center, partition, score = max(found, key=lambda scored: scored[2])
+        while (refined := with_blocks(search.refine([center], partition, kicks)))[2] > score:
+            center, partition, score = refined
+        if kicks and all(is_evident(sketch, center, blocks) for blocks in (partition, each)):
+            break
     charge = block_charge(sketch.items, sketch.rankings)
     if len(partition) == 1 and score <= search.log_likelihood(plain.center, whole) - charge + 1e-9:
         return plain, whole
@@ -67,19 +77,26 @@ class _BlockSearch:
     def __init__(self, sketch: PairCounts) -> None:
         self.counts, self.exposure = sketch.counts, sketch.exposure
         self.transposed = np.ascontiguousarray(self.counts.T)
-        self.starts = [rough_kemeny(self.counts)]
-        self.kicks = min(10 * sketch.items, _WORK // sketch.items**2 // _RESTARTS)
+        self.start = rough_kemeny(self.counts)
 
-    def free_centers(self) -> list[Ints]:
-        """Good centers when each position has its own spread, from independent searches."""
+    def stages(self) -> Iterator[tuple[list[Ints], int]]:
+        """For longer and longer searches: centers to start from too, and the kicks for each.
+
+        Those centers are good ones when each position has its own spread.
+        """
+        items = len(self.counts)
+        kicks = min(10 * items, _WORK // items**2 // _RESTARTS)
+        if few := min(items, kicks):
+            yield [], few
         scale = _PRICE_STEPS**2 / self.exposure[0]
-        counts, transposed = self.counts * scale, self.transposed * scale
-        prices, found = _free_prices(len(counts)), {}
-        for restart in range(_RESTARTS if self.kicks else 1):
-            center = self.starts[0].copy()
-            improve(counts, transposed, prices, center, restart * self.kicks, self.kicks)
-            found[center.tobytes()] = center
-        return list(found.values())
+        data = self.counts * scale, self.transposed * scale, _free_prices(items)
+        descend(*data, nearest := self.start.copy())
+        yield [nearest], few
+        if kicks:
+            centers = [nearest.copy() for _ in range(_RESTARTS)]
+            for restart, center in enumerate(centers):
+                improve(*data, center, restart * kicks, kicks)
+            yield list({center.tobytes(): center for center in centers}.values()), kicks
 
     def log_likelihood(self, center: Ints, blocks: Partition) -> float:
         theta = np.empty(len(blocks))
@@ -89,11 +106,11 @@ class _BlockSearch:
         scores = _profiles(self.counts, centers, blocks.members, blocks.starts, self.exposure)
         return np.array(centers[np.argmax(scores)])
 
-    def refine(self, starts: list[Ints], blocks: Partition) -> Ints:
+    def refine(self, starts: list[Ints], blocks: Partition, kicks: int) -> Ints:
         centers = np.array(starts)
         data = self.counts, self.transposed, blocks.members, blocks.starts, self.exposure
         for number, center in enumerate(centers):
-            _climb(*data, center, number * self.kicks, self.kicks)
+            _climb(*data, center, number * kicks, kicks)
         return self.best_of(centers, blocks)
 
 
@@ -109,15 +126,6 @@ def _free_prices(items: int) -> Floats:
             theta = block_theta(mean, block, once)
             prices[position, step] = -block_log_likelihood(theta, mean, block, once)
     return prices
-
-
-@kernel
-def add_up_blocks(by_position: Floats, members: Ints, starts: Ints) -> Floats:
-    sums = np.zeros(len(starts) - 1)
-    for block in range(len(sums)):
-        for member in range(starts[block], starts[block + 1]):
-            sums[block] += by_position[members[member]]
-    return sums
 
 
 def set_prices(theta: Floats, members: Ints, starts: Ints, prices: Floats) -> None:
@@ -172,3 +180,6 @@ def _climb(
             before = score
             set_prices(theta, members, starts, prices)
             descend(counts, transposed, prices, trial)
+            # Most kicks come back to the best center, which has been scored and descended from.
+            if same(trial, center):
+                break

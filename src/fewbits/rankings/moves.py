@@ -71,9 +71,24 @@ def move(wins: Floats, losses: Floats, center: Ints, sums: Floats, at: int, to: 
     center[to], sums[to] = item, own
 
 
+def same(center: Ints, other: Ints) -> bool:
+    differences = len(center) - len(other)
+    for position in range(len(other)):
+        differences |= center[position] ^ other[position]
+    return differences == 0
+
+
 @kernel
 def descend(counts: Floats, transposed: Floats, prices: Floats, center: Ints) -> float:
     """Move single items of `center` for as long as that lowers the cost, and return the cost."""
+    return _descend_until(counts, transposed, prices, center, center[:0])
+
+
+@kernel
+def _descend_until(
+    counts: Floats, transposed: Floats, prices: Floats, center: Ints, known: Ints
+) -> float:
+    """It stops at once if it reaches `known`, which no move improves."""
     items, sums, changes = len(center), position_sums(counts, center), np.empty(len(center))
     noise = 1e-13 * items * abs(total_price(prices, sums)) + 1e-300
     at, settled = 0, 0
@@ -87,7 +102,7 @@ def descend(counts: Floats, transposed: Floats, prices: Floats, center: Ints) ->
                 best, least = to, changes[to]
         move(wins, losses, center, sums, at, best)
         settled = settled + 1 if best == at else 0
-        if settled == items:
+        if settled == items or (best != at and same(center, known)):
             break
         at = at + 1 if at + 1 < items else 0
     return total_price(prices, sums)
@@ -117,7 +132,7 @@ def improve(
     least = descend(counts, transposed, prices, center)
     for attempt in range(first, first + kicks):
         trial = kick(center, attempt)
-        cost = descend(counts, transposed, prices, trial)
+        cost = _descend_until(counts, transposed, prices, trial, center)
         if cost < least * (1 - 1e-12):
             least = cost
             for position in range(len(center)):

@@ -11,8 +11,8 @@ import numpy as np
 
 from fewbits.core.kernel import kernel
 from fewbits.core.randomness import Coins
-from fewbits.rankings.blocks import Partition
-from fewbits.rankings.centers import add_up_blocks, set_prices
+from fewbits.rankings.blocks import Partition, add_up_blocks
+from fewbits.rankings.centers import set_prices
 from fewbits.rankings.geometric import theta_of
 from fewbits.rankings.moves import move, position_sums, price_moves
 from fewbits.rankings.orders import Floats, Ints
