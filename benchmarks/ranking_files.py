@@ -3,7 +3,8 @@
     python benchmarks/ranking_files.py            # speed, as ratios from interleaved runs
     python benchmarks/ranking_files.py --memory   # peak memory as a file grows
 
-A command is charged for starting Python and for its imports, and so is its peer.
+A command is charged for starting Python and for its imports, and so is its peer. Both may
+keep their bytecode, as an installed package does.
 """
 
 import argparse
@@ -86,7 +87,7 @@ def fit_in_python(folder, kind, form, *size):
 def commands(what, ours, theirs):
     def run(*arguments):
         command = [sys.executable, *map(str, arguments)]
-        alone = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        alone = os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
         return subprocess.run(command, check=True, capture_output=True, env=alone).stdout
 
     return compare(

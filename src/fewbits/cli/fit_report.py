@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from fewbits.cli.output import print_table
 from fewbits.rankings.result import Fit
 
 _MOST_ROWS = 50
@@ -75,6 +74,8 @@ def _printable(name: str) -> str:
 
 
 def _print_rows(rows: list[dict[str, str]], text: str) -> None:
+    from fewbits.cli.output import print_table  # JSON needs no Rich.
+
     print_table(rows[:_MOST_ROWS], text=(text,))
     print(
         f"… and {len(rows) - _MOST_ROWS:,} more; --json has them all.\n"

@@ -9,12 +9,15 @@ import time
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewbits.core.kernel import kernel
 from fewbits.rankings.cycles import Cover, cost_of, local_search
 from fewbits.rankings.orders import Floats, Ints
 
 _MOST_ITEMS_BY_SUBSETS = 18
+# Up to here, squaring a matrix spares a fit the tenth of a second of importing SciPy's graphs.
+_MOST_ITEMS_BY_SQUARING = 40
 _SEARCH_WORK = 2 * 10**7
 
 
@@ -62,13 +65,10 @@ def kemeny(counts: Floats, time_limit: float | None) -> Search:
 
 def _components(margins: Floats, order: Ints) -> list[Ints]:
     """Strong components, with no majority against their order, and otherwise as in `order`."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = csr_array(margins[np.ix_(order, order)])
-    count, labels = connected_components(graph, connection="strong")
+    arcs = margins[np.ix_(order, order)] > 0
+    count, labels = _label_components(arcs)
     beats = np.zeros((count, count), bool)
-    beats[tuple(labels[ends] for ends in graph.nonzero())] = True
+    beats[tuple(labels[ends] for ends in arcs.nonzero())] = True
     np.fill_diagonal(beats, False)
     waiting, parts = beats.sum(axis=0), []
     for _ in range(count):
@@ -77,6 +77,19 @@ def _components(margins: Floats, order: Ints) -> list[Ints]:
         waiting[label] = -1
         parts.append(order[labels == label])
     return parts
+
+
+def _label_components(arcs: NDArray[np.bool_]) -> tuple[int, NDArray[np.integer]]:
+    if len(arcs) > _MOST_ITEMS_BY_SQUARING:
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components
+
+        return connected_components(csr_array(arcs.view(np.int8)), connection="strong")
+    reaches = arcs | np.eye(len(arcs), dtype=bool)
+    for _ in range(len(arcs).bit_length()):
+        reaches = reaches @ reaches
+    firsts, labels = np.unique((reaches & reaches.T).argmax(axis=1), return_inverse=True)
+    return len(firsts), labels
 
 
 def _solve(margins: Floats, deadline: float | None) -> Search:

@@ -32,6 +32,7 @@ def _number(mark: str) -> str:
 _NUMBER = {mark: re.compile(_number(mark), re.ASCII) for mark in ".,"}
 # The look ahead turns most words away at their first letter.
 _ANY_NUMBER = re.compile(rf"(?=[-+−.,\diI])(?:{_number('.')}|{_number(',')})", re.ASCII)
+_SIMPLE_ROW = re.compile(r"(?:-?[0-9]++[.,]?+[0-9]*+\0)*+")
 _SIGN = r"\s?[$€£¥%]\s?"
 _WRAPPING = "[=()'\"‘’“”–—\u200b\u200e\u200f\ufeff]*"
 _AMOUNT = re.compile(
@@ -73,7 +74,9 @@ class NumberParser:
         self.notes: list[str] = []
         self._settle_from_head()
         first = table.head[0].cells if table.head else []
-        words = (at for at, cell in enumerate(first) if cell and not _ANY_NUMBER.fullmatch(cell))
+        # One match spares a wide table a match for each cell.
+        doubtful = [] if _SIMPLE_ROW.fullmatch("\0".join([*first, ""])) else first
+        words = (at for at, cell in enumerate(doubtful) if cell and not is_number(cell))
         self.plain = Plain(frozenset(columns).difference(words), self._mark)
         """What to ask of `table.blocks`, so that Arrow converts most blocks as it splits them."""
 

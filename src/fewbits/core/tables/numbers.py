@@ -1,7 +1,8 @@
 """Load the numeric columns of a table, leaving nothing out without saying so."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Literal
 
@@ -62,10 +63,8 @@ def read_numbers(
             labels.append(chosen[0])
         notes += _left_out(table, "row names or numbers", labels)
         notes += _left_out(table, "dates", dates)
-        notes += _left_out(table, "text", np.compress(scan.has_text, chosen).tolist())
-        notes += _left_out(
-            table, "empty", np.compress(~scan.has_number & ~scan.has_text, chosen).tolist()
-        )
+        notes += _left_out(table, "text", compress(chosen, scan.has_text))
+        notes += _left_out(table, "empty", compress(chosen, ~scan.has_number & ~scan.has_text))
     elif not kept.all():
         name = table.names[chosen[kept.argmin()]]
         found = scan.first_text.get(int(kept.argmin()), f"{path}, column {name!r}: an empty cell")
@@ -76,7 +75,7 @@ def read_numbers(
             f"{path}: no column of numbers{example}. Separate cells with commas, semicolons or"
             f" tabs, or {_CHOOSE}"
         )
-    used = np.compress(kept, chosen).tolist()
+    used = list(compress(chosen, kept))
     table.require_distinct(used)
 
     values, dropped = scan.complete_rows(kept, missing == "drop-rows")
@@ -95,7 +94,7 @@ def _check_size(table: Table, rows: int) -> None:
         )
 
 
-def _left_out(table: Table, why: str, columns: Sequence[int]) -> list[str]:
+def _left_out(table: Table, why: str, columns: Iterable[int]) -> list[str]:
     names = [table.names[column] for column in columns]
     return [f"Left out as {why}: {listed(names)}."] if names else []
 

@@ -56,8 +56,11 @@ def _whole_part(text: Bytes, position: int) -> tuple[np.uint64, int]:
 def _nearest(digits: np.uint64, power: int) -> float:
     """The double nearest to digits × 10^power, or −1 if that is too close to call.
 
-    The product is taken to about 100 bits, and must round alike when moved by 2⁻⁹⁰ of itself.
+    A long product is taken to about 100 bits, and must round alike when moved by 2⁻⁹⁰ of itself.
     """
+    if digits <= np.uint64(2**53) and -22 <= power <= 0:
+        # Doubles hold both numbers exactly.
+        return float(np.divide(float(np.int64(digits)), _POWERS[np.uint64(_MOST_POWER - power), 0]))
     high, row = float(digits), np.uint64(power + _MOST_POWER)
     low, scale = float(np.int64(digits - np.uint64(high))), _POWERS[row, 0]
     product = high * scale

@@ -1,6 +1,7 @@
 """A table's first rows, from which its shape as a ranking file is judged."""
 
 import re
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
@@ -28,8 +29,6 @@ class Sample:
     Attributes:
         codes: each cell's index in `labels`.
         filled: where a cell is no gap.
-        values: each cell as a number, or NaN.
-        places: each cell as a number or as the place that it names ("2nd"), or NaN.
     """
 
     cells: Cells
@@ -54,12 +53,18 @@ class Sample:
         else:
             self.cells = _first_rows(table)
             self.codes, self.labels = encode(self.cells, range(len(table.names)))
-        self.filled = np.array([not is_gap(label) for label in self.labels])[self.codes]
-        self.values = np.array([value_of(label) for label in self.labels])[self.codes]
+        self.filled = np.take([not is_gap(label) for label in self.labels], self.codes)
+
+    @cached_property
+    def values(self) -> Floats:
+        """Each cell as a number, or NaN."""
+        return np.take([value_of(label) for label in self.labels], self.codes)
+
+    @cached_property
+    def places(self) -> Floats:
+        """Each cell as a number or as the place that it names ("2nd"), or NaN."""
         named = np.array([place_named(label) for label in self.labels], float)
-        self.places = (
-            self.values if np.isnan(named).all() else np.fmax(self.values, named[self.codes])
-        )
+        return self.values if np.isnan(named).all() else np.fmax(self.values, named[self.codes])
 
     def _is_one_row_more_than(self, table: Table) -> bool:
         first = [row.line for row in table.head[:1]]
