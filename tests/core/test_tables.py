@@ -2,9 +2,7 @@ import csv
 import gzip
 import io
 import json
-import math
 import re
-from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +14,6 @@ from saving import STYLES
 
 from fewbits.core.errors import InputError
 from fewbits.core.tables import delimited, numbers, open_table, read_numbers
-from fewbits.core.tables.scanning import scan_numbers
-from fewbits.core.tables.table import Plain
 
 CLEAN = "a,é\n1.5,-2\n1000000,0.25\n"
 VALUES = [[1.5, -2], [1e6, 0.25]]
@@ -273,37 +269,6 @@ def test_any_number_is_read_as_python_reads_it(tmp_path_factory, cells, marks):
     (path := tmp_path_factory.getbasetemp() / "digits.csv").write_text(f"a{marks[0]}b\n{text}")
     found = read_numbers(path).values[1:, 0]
     assert found.tobytes() == np.array([float(cell) for cell in cells]).tobytes()
-
-
-def test_the_scanner_rounds_rightly_beside_halfway_points():
-    random = np.random.default_rng(0)
-    doubles = random.uniform(1, 10, 20_000) * 10.0 ** random.choice([-70, -9, 0, 5, 30], 20_000)
-    cells = [f"{Decimal(x) + Decimal(math.ulp(x)) / 2:.18e}" for x in doubles.tolist()]
-    text, values = np.frombuffer("\n".join([*cells, ""]).encode(), np.uint8), np.empty((20_000, 1))
-    assert scan_numbers(text, ord(","), ord("."), True, values)
-    assert values[:, 0].tolist() == list(map(float, cells))
-
-
-@given(
-    rows=st.lists(st.text("0159-+e.,,,", max_size=9), max_size=3),
-    mark=st.sampled_from([None, ".", ","]),
-)
-@example(rows=["1,5,5"], mark=",")
-@example(rows=["1,", ",5", ",", "-,1", "1e,5"], mark=".")
-def test_scanned_numbers_are_those_that_arrow_finds(tmp_path_factory, rows, mark):
-    def read():
-        try:
-            blocks = open_table(path, header=True).blocks(Plain(frozenset({0, 1}), mark))
-            return [(b.lines.tolist(), [c.to_pylist() for c in b.columns]) for b in blocks]
-        except InputError as error:
-            return str(error)
-
-    for row in rows:
-        (path := tmp_path_factory.getbasetemp() / "scan.csv").write_text(f"a,b\n1,2\n{row}\n3,4")
-        scanned = read()
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(delimited, "scan_numbers", lambda *_: False)
-            assert scanned == read()
 
 
 @given(

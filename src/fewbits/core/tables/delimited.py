@@ -1,8 +1,7 @@
 """Stream the cells of a CSV or TSV file, with the line of each row.
 
-Arrow splits a block that has one full row on each line, unless it holds only bare numbers, which
-are scanned in a third of the time. Any other block goes to the standard library's reader, which
-is slower but keeps count of lines.
+Arrow splits a block that has one full row on each line. Any other block goes to the standard
+library's reader, which is slower but keeps count of lines.
 """
 
 import csv
@@ -10,7 +9,6 @@ import io
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from fewbits.core.errors import InputError
-from fewbits.core.tables.layout import DELIMITERS, SAMPLE_ROWS, Layout, find_layout
-from fewbits.core.tables.scanning import scan_numbers
+from fewbits.core.tables.layout import SAMPLE_ROWS, Layout, find_layout
 from fewbits.core.tables.source import BLOCK_SIZE, after_lines, count_lines, lines_from, text_blocks
 from fewbits.core.tables.table import (
     NO_NUMBERS,
@@ -65,18 +62,12 @@ def _blocks(
 ) -> Iterator[Cells]:
     # Each column of each block has a fixed cost in Arrow, so wide tables take larger blocks.
     size = min(max(BLOCK_SIZE, _BYTES_A_COLUMN * layout.width), 32 * BLOCK_SIZE)
-    scanning = len(plain.columns) == layout.width and layout.delimiter in DELIMITERS
-    blocks = lines_from(layout.first_line, text_blocks(path, BLOCK_SIZE if scanning else size))
+    blocks = lines_from(layout.first_line, text_blocks(path, size))
     if first_rows is not None:
         blocks = _cut_before(layout.first_line + first_rows, blocks)
     for line, block in blocks:
         if block.isspace():
             continue
-        if scanning:
-            if numbers := _scan(block, line, layout, plain):
-                yield numbers
-                continue
-            block += b"".join(more for _, more in islice(blocks, size // BLOCK_SIZE - 1))
         whole = _split_regular(block, line, layout, plain)
         if whole is None and plain.columns:
             whole = _split_regular(block, line, layout, NO_NUMBERS)
@@ -93,17 +84,6 @@ def _cut_before(cut: int, blocks: Iterator[tuple[int, bytes]]) -> Iterator[tuple
             yield line, block[:end]
             line, block = cut, block[end:]
         yield line, block
-
-
-def _scan(block: bytes, line: int, layout: Layout, plain: Plain) -> Cells | None:
-    block = block if block.endswith(b"\n") else block + b"\n"
-    if (rows := count_lines(block)) * layout.width > len(block):
-        return None
-    mark = ord(plain.mark) if plain.mark and plain.mark != layout.delimiter else -1
-    text, numbers = np.frombuffer(block, np.uint8), np.empty((rows, layout.width))
-    if not scan_numbers(text, ord(layout.delimiter), mark, b"-" in block, numbers):
-        return None
-    return Cells.of_numbers(numbers, np.arange(line, line + rows))
 
 
 def _split_regular(block: bytes, line: int, layout: Layout, plain: Plain) -> Cells | None:

@@ -13,7 +13,7 @@ from fewbits.core.errors import InputError
 from fewbits.core.tables.notation import is_missing, is_number
 from fewbits.core.tables.table import Row, check_width, unclear_header
 
-DELIMITERS = "\t;|,"  # In a tie the comma loses, since it may be a decimal mark.
+_DELIMITERS = "\t;|,"  # In a tie the comma loses, since it may be a decimal mark.
 SAMPLE_ROWS = 200
 # So many rows on end that fill so many cells alike are no titles, and show the layout.
 _ENOUGH_ROWS, _ENOUGH_CELLS = 16, 8
@@ -95,7 +95,7 @@ def _split(sample: bytes, ragged: bool) -> tuple[str, list[Row]]:
         widths = [len(row.cells) for row in split[1] if len(row.cells) > 1]
         return len(widths) if ragged or not widths else widths.count(_usual_width(split[1]))
 
-    splits = [(mark, _rows(sample, mark)) for mark in DELIMITERS if mark.encode() in sample]
+    splits = [(mark, _rows(sample, mark)) for mark in _DELIMITERS if mark.encode() in sample]
     best = max(splits, key=alike, default=None)
     return best if best and alike(best) else (",", _rows(sample, ","))
 

@@ -67,7 +67,6 @@ class NumberParser:
 
     def __init__(self, table: Table, columns: Sequence[int], counts: bool = False) -> None:
         self._table, self._columns, self._counts = table, columns, counts
-        self._takes_all = list(columns) == list(range(len(table.names)))
         self._mark: str | None = None
         self._mark_shown_by = ""
         self._groups_thousands = False
@@ -92,9 +91,6 @@ class NumberParser:
 
     def parse(self, cells: Cells) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """The values, and which cells are text, as rows × columns. Missing and text are NaN."""
-        if (numbers := cells.numbers) is not None:
-            numbers = numbers if self._takes_all else numbers[:, self._columns]
-            return numbers, np.zeros(numbers.shape, dtype=bool)
         columns = [self._parse_plain(cells.columns[column]) for column in self._columns]
         unusual = [at for at, column in enumerate(columns) if column is None]
         for at in unusual:

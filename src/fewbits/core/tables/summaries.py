@@ -37,8 +37,6 @@ def refusing_summaries(table: Table, blocks: Iterator[Cells]) -> Iterator[Cells]
 
 
 def _text_columns(cells: Cells) -> list[int]:
-    if cells.numbers is not None:
-        return []
     return [at for at, column in enumerate(cells.columns) if pa.types.is_string(column.type)]
 
 

@@ -44,18 +44,6 @@ def unclear_header(place: str, row: str, remark: str = "") -> AmbiguityError:
     )
 
 
-class _LazyColumns(Sequence[pa.Array]):
-    def __init__(self, numbers: NDArray[np.float64]) -> None:
-        self._numbers = numbers
-
-    def __len__(self) -> int:
-        return int(self._numbers.shape[1])
-
-    def __getitem__(self, column: int | slice) -> pa.Array:
-        values = self._numbers[:, column]
-        return pa.array(values, mask=np.isnan(values))
-
-
 @dataclass(frozen=True)
 class Cells:
     """Consecutive rows. Text is trimmed, an empty cell is null, and blank lines are gone."""
@@ -63,12 +51,6 @@ class Cells:
     columns: Sequence[pa.Array]
     lines: NDArray[np.int64]
     """Where each row starts: its line in a text file, or else its number from 1."""
-    numbers: NDArray[np.float64] | None = None
-    """All the cells as rows × columns, if they came that way. An empty one is NaN."""
-
-    @classmethod
-    def of_numbers(cls, numbers: NDArray[np.float64], lines: NDArray[np.int64]) -> Cells:
-        return cls(_LazyColumns(numbers), lines, numbers)
 
     def where(self, kept: NDArray[np.bool_]) -> Cells:
         mask = pa.array(kept)

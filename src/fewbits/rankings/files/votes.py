@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewbits.core.kernel import kernel
-from fewbits.core.tables.scanning import Bytes, byte_at
 from fewbits.rankings.orders import Floats, Ints
+
+Bytes = NDArray[np.uint8]
 
 FINE, BAD_COUNT, BAD_ORDER, UNKNOWN_ITEM, REPEATED_ITEM = range(5)
 _NEWLINE, _SPACE, _TAB, _COMMA, _OPEN, _CLOSE, _ZERO, _POINT, _PLUS, _E = b"\n \t,{}0.+e"
@@ -13,16 +14,21 @@ _LOWER_CASE = 32
 _HUGE = 10**17
 
 
+def _at(text: Bytes, position: int) -> int:
+    # An unsigned index spares Numba's test for a negative one.
+    return int(text[np.uint64(position)])
+
+
 def _skip_space(text: Bytes, position: int) -> int:
-    while byte_at(text, position) == _SPACE or byte_at(text, position) == _TAB:
+    while _at(text, position) == _SPACE or _at(text, position) == _TAB:
         position += 1
     return position
 
 
 def _digits(text: Bytes, position: int, value: int) -> tuple[int, int]:
     """Append the digits at `position` to `value`, which stops growing once it is huge."""
-    while _ZERO <= byte_at(text, position) <= _ZERO + 9:
-        value = min(value, _HUGE) * 10 + (byte_at(text, position) - _ZERO)
+    while _ZERO <= _at(text, position) <= _ZERO + 9:
+        value = min(value, _HUGE) * 10 + (_at(text, position) - _ZERO)
         position += 1
     return value, position
 
@@ -33,12 +39,12 @@ def _count(text: Bytes, start: int) -> tuple[int, int]:
     if position == start:
         return -1, position
     decimals = 0
-    if byte_at(text, position) == _POINT:
+    if _at(text, position) == _POINT:
         value, end = _digits(text, position + 1, value)
         decimals, position = end - position - 1, end
-    if byte_at(text, position) | _LOWER_CASE != _E:
+    if _at(text, position) | _LOWER_CASE != _E:
         return (-1 if decimals else value), position
-    start = position + 1 + (byte_at(text, position + 1) == _PLUS)
+    start = position + 1 + (_at(text, position + 1) == _PLUS)
     power, position = _digits(text, start, 0)
     if position == start or value >= _HUGE or not decimals <= power < 18:
         return -1, position
@@ -68,16 +74,16 @@ def scan_votes(
     row, listed_in = 0, np.full(items, -1)
     while position < len(text) and row < len(orders):
         position = _skip_space(text, position)
-        if byte_at(text, position) != _NEWLINE:
+        if _at(text, position) != _NEWLINE:
             count, position = _count(text, position)
             position = _skip_space(text, position)
-            if count < 0 or byte_at(text, position) != separator:
+            if count < 0 or _at(text, position) != separator:
                 return row, position, line, BAD_COUNT
             position = _skip_space(text, position + 1)
-            length, in_braces, more = 0, False, byte_at(text, position) != _NEWLINE
+            length, in_braces, more = 0, False, _at(text, position) != _NEWLINE
             while more:
                 ties = in_braces
-                if byte_at(text, position) == _OPEN and not in_braces:
+                if _at(text, position) == _OPEN and not in_braces:
                     position, in_braces = _skip_space(text, position + 1), True
                 item, end = _digits(text, position, 0)
                 item -= first_id
@@ -90,12 +96,12 @@ def scan_votes(
                 listed_in[np.uint64(item)] = row
                 orders[row, np.uint64(length)], tied[row, np.uint64(length)] = item, ties
                 length, position = length + 1, _skip_space(text, end)
-                if byte_at(text, position) == _CLOSE and in_braces:
+                if _at(text, position) == _CLOSE and in_braces:
                     position, in_braces = _skip_space(text, position + 1), False
-                more = byte_at(text, position) == _COMMA
+                more = _at(text, position) == _COMMA
                 if more:
                     position = _skip_space(text, position + 1)
-            if in_braces or byte_at(text, position) != _NEWLINE:
+            if in_braces or _at(text, position) != _NEWLINE:
                 return row, position, line, BAD_ORDER
             weights[row], lines[row] = count, line
             row += 1
