@@ -235,7 +235,6 @@ def constructor(cls: type[Record]) -> Any:
 
     if version not in _constructors:
         _constructors[version] = intrinsic(build)
-        cpu_target.typing_context.refresh()
     return _constructors[version]
 
 
@@ -286,7 +285,9 @@ class _Attributes(templates.AttributeTemplate):
         if isinstance(attribute, property):
             return _call_type(self.context, attribute.fget, (owner,), {}).return_type
         if isinstance(attribute, type) and issubclass(attribute, Record):
-            return self.context.resolve_value_type(constructor(attribute))
+            build = constructor(attribute)
+            self.context.refresh()  # It may be newer than this compilation.
+            return self.context.resolve_value_type(build)
         return None
 
 
