@@ -44,6 +44,14 @@ def test_protocols_are_compared_on_one_problem():
     )
 
 
+def test_protocols_are_compared_at_the_same_steps():
+    asked = Question(vary="bits", metric="success", target=0.9, precision=0.1)
+    rows = [search(bits, bits=None, steps=steps) for bits, steps in [(80, 5000), (8, 50_000)]]
+    assert answer(Rows(findings([point()], thresholds=rows, search=asked))) == (
+        "For success 0.9 at 5,000 steps, the best protocol needs 80 bits (scan)."
+    )
+
+
 def test_a_search_of_a_hardness_does_not_call_less_better():
     asked = Question(vary="dim", metric="success", target=0.9, precision=0.1)
     rows = [search(dim, bits=bits, steps=1000, dim=None) for dim, bits in [(20, 16), (80, 64)]]
@@ -60,7 +68,9 @@ def test_a_target_that_is_met_from_the_start_is_no_crossing():
 
     asked = Question(vary="dim", metric="success", target=0.9, precision=0.1)
     rows = [search(50_000, **met, steps=9, dim=None), search(20, bits=16, steps=9, dim=None)]
-    assert answer(Rows(findings([point()], thresholds=rows, search=asked))) == (
+    found = findings([point()], thresholds=rows, search=asked)
+    assert [row["dim needed"] for row in leading(found)] == ["–", "20"]
+    assert answer(Rows(found)) == (
         "scan (16 bits) reaches success 0.9 at dim 20 (95% interval: 18 to 22). 1 of 2 searches "
         "did not find a crossing."
     )

@@ -64,7 +64,7 @@ def test_guarantees_hold_for_the_likeliest_spread_and_are_close(phi, rankings):
     error = math.sqrt(law @ (fitted - phi) ** 2)
     assert error < theory.spread_guarantee(model, rankings=rankings) < 2.5 * error
     kl = law @ [divergence(range(5), estimate, phi) for estimate in fitted]
-    assert kl < theory.kl_guarantee(model, rankings=rankings) < 8 * kl
+    assert kl < theory.kl_guarantee(blocks=len(model.partition), rankings=rankings) < 8 * kl
 
 
 def test_blocks_that_cannot_err_add_nothing():
@@ -102,7 +102,7 @@ def test_the_center_needs_the_corrected_rate():
 
 def test_rates_follow_the_smallest_block_and_the_number_of_blocks():
     model = Mallows(range(30), [0.2, 0.5, 0.8], [12, 6, 12])
-    assert theory.spread_rate(model, rankings=50) == pytest.approx(0.1)
-    assert theory.kl_rate(model, rankings=50) == pytest.approx(0.06)
+    assert theory.spread_rate(blocks=3, smallest=6, rankings=50) == pytest.approx(0.1)
+    assert theory.kl_rate(blocks=3, rankings=50) == pytest.approx(0.06)
     with pytest.raises(InputError, match="block must be from 0 to 2"):
         theory.chernoff_bound(model, phi=0.5, rankings=1, block=3)

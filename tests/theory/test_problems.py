@@ -96,6 +96,15 @@ def test_a_guarantee_of_the_worst_possible_risk_is_vacuous():
     assert promise.informative(many) == pytest.approx(0.1 * 128 * math.exp(-12.5))
 
 
+def test_mallows_rates_take_the_problems_blocks():
+    problem = problems.Mallows(items=30, phi=[0.2, 0.5, 0.8], blocks=[12, 6, 12])
+    metrics = "phi_error", "kl", "total_variation"
+    rates = [
+        v for m in metrics for v in values(problem, protocols.PairCounts(), m, steps=50).values()
+    ]
+    assert rates == pytest.approx([0.1, 0.06, 0.06**0.5])
+
+
 def test_mallows_guarantees_cover_only_exact_fits():
     known = problems.Mallows(items=10, phi=[0.2, 0.8], blocks=[5, 5], known_center=True)
     assert set(values(known, protocols.BlockSums(), "kl", bits=64, steps=50)) == {

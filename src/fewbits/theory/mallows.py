@@ -26,16 +26,19 @@ def center_rate(*, items: int, phi: float, failure: float) -> float:
     return math.log(items / failure) / (1 - phi) ** 2
 
 
-def spread_rate(model: Mallows, *, rankings: int) -> float:
-    """The spreads' Euclidean error, up to a constant and logarithms (Theorem 13)."""
-    at_least(1, rankings=rankings)
-    return math.sqrt(len(model.partition) / (rankings * model.partition.sizes.min()))
+def spread_rate(*, blocks: int, smallest: int, rankings: int) -> float:
+    """The spreads' Euclidean error, up to a constant and logarithms (Theorem 13).
+
+    `smallest` is the size of the smallest block.
+    """
+    at_least(1, blocks=blocks, smallest=smallest, rankings=rankings)
+    return math.sqrt(blocks / (rankings * smallest))
 
 
-def kl_rate(model: Mallows, *, rankings: int) -> float:
+def kl_rate(*, blocks: int, rankings: int) -> float:
     """KL(fitted ‖ true), up to a constant and logarithms (Theorem 15)."""
-    at_least(1, rankings=rankings)
-    return len(model.partition) / rankings
+    at_least(1, blocks=blocks, rankings=rankings)
+    return blocks / rankings
 
 
 def chernoff_bound(model: Mallows, *, phi: float, rankings: int, block: int = 0) -> float:
@@ -53,12 +56,12 @@ def chernoff_bound(model: Mallows, *, phi: float, rankings: int, block: int = 0)
     return math.exp(-rankings * divergence) if rankings else 1.0
 
 
-def kl_guarantee(model: Mallows, *, rankings: int) -> float:
+def kl_guarantee(*, blocks: int, rankings: int) -> float:
     """The most that KL(fitted ‖ true) averages around a known center.
 
     By Theorem 4, a block's divergence passes t with a chance of at most 2·exp(−rankings·t).
     """
-    return (1 + math.log(2)) * kl_rate(model, rankings=rankings)
+    return (1 + math.log(2)) * kl_rate(blocks=blocks, rankings=rankings)
 
 
 def spread_guarantee(model: Mallows, *, rankings: int) -> float:

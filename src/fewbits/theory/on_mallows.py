@@ -14,6 +14,14 @@ from fewbits.theory.bound import Bound, Case, Role
 from fewbits.theory.conditions import holds_only
 
 
+def _partition(case: Case) -> Partition:
+    return Partition.of(case.parameters["blocks"], case.parameters["items"])
+
+
+def _counts(case: Case) -> dict[str, int]:
+    return {"blocks": len(_partition(case)), "rankings": case.instances}
+
+
 def _model(case: Case) -> Mallows:
     return _made(json.dumps([case.parameters[name] for name in ("items", "phi", "blocks")]))
 
@@ -34,7 +42,7 @@ def _hidden_center(case: Case) -> dict[str, Any]:
 def _center_guarantee(case: Case) -> float:
     method, search = case.protocol_parameters.get("method"), _hidden_center(case)
     # With blocks, the likeliest center need not follow the majorities.
-    follows = method == "majority" or (method == "likelihood" and len(_model(case).partition) == 1)
+    follows = method == "majority" or (method == "likelihood" and len(_partition(case)) == 1)
     holds_only(
         case.protocol == "pair-counts" and follows,
         "it speaks of pair-counts, by majority or by the likelihood of one block",
@@ -42,17 +50,16 @@ def _center_guarantee(case: Case) -> float:
     return mallows.center_guarantee(**search)
 
 
-def _exact_fit(case: Case) -> Mallows:
-    """The model, if the protocol's answer is the likeliest spreads around the true center."""
+def _exact_fit(case: Case) -> Case:
+    """The case, if the protocol's answer is the likeliest spreads around the true center."""
     holds_only(case.parameters["known_center"], "it needs a known center")
-    model = _model(case)
-    width = (case.instances * math.comb(model.items, 2)).bit_length()
-    roomy = case.protocol == "block-sums" and case.budget >= len(model.partition) * width
+    width = (case.instances * math.comb(case.parameters["items"], 2)).bit_length()
+    roomy = case.protocol == "block-sums" and case.budget >= len(_partition(case)) * width
     holds_only(
         case.protocol == "pair-counts" or roomy,
         "it speaks of pair-counts, and of block-sums with bits to spare",
     )
-    return model
+    return case
 
 
 MALLOWS = (
@@ -75,34 +82,36 @@ MALLOWS = (
         "phi_error",
         Role.GUARANTEE,
         "phi_error ≤ the root mean square that tails of exp(−samples·KL) allow (Theorem 4)",
-        lambda case: mallows.spread_guarantee(_exact_fit(case), rankings=case.instances),
+        lambda case: mallows.spread_guarantee(_model(_exact_fit(case)), rankings=case.instances),
     ),
     Bound(
         "Theorem 13",
         "phi_error",
         Role.RATE,
         "phi_error ∝ √(blocks/(samples × the smallest block's size))",
-        lambda case: mallows.spread_rate(_model(case), rankings=case.instances),
+        lambda case: mallows.spread_rate(
+            **_counts(case), smallest=int(_partition(case).sizes.min())
+        ),
     ),
     Bound(
         "Chernoff",
         "kl",
         Role.GUARANTEE,
         "kl ≤ (1 + ln 2)·blocks/samples (Theorem 4)",
-        lambda case: mallows.kl_guarantee(_exact_fit(case), rankings=case.instances),
+        lambda case: mallows.kl_guarantee(**_counts(_exact_fit(case))),
     ),
     Bound(
         "Theorem 15",
         "kl",
         Role.RATE,
         "kl ∝ blocks/samples, once the center is found",
-        lambda case: mallows.kl_rate(_model(case), rankings=case.instances),
+        lambda case: mallows.kl_rate(**_counts(case)),
     ),
     Bound(
         "Theorem 15",
         "total_variation",
         Role.RATE,
         "total_variation ∝ √(blocks/samples), once the center is found",
-        lambda case: math.sqrt(mallows.kl_rate(_model(case), rankings=case.instances)),
+        lambda case: math.sqrt(mallows.kl_rate(**_counts(case))),
     ),
 )

@@ -7,7 +7,6 @@ from fewbits.experiments.report.rows import Row, Rows
 from fewbits.experiments.report.series import grouped, telling
 from fewbits.experiments.report.tables import RELIABLE
 from fewbits.experiments.report.wording import amount, described, interval, listed, quantity
-from fewbits.theory.bound import RESOURCES
 
 
 def answer(study: Rows) -> str:
@@ -22,11 +21,7 @@ def _who(row: Row, names: list[str]) -> str:
 def _of_searches(study: Rows, asked: Question) -> str:
     goal, names = f"{asked.metric} {asked.target:g}", telling(study, study.searches)
     reached = [row for row in study.searches if row["reached"]]
-    # More of it is a cost only if it is a resource, and it improves the metric.
-    costs = asked.vary in RESOURCES
-    costs &= all(row["rises"] in (None, asked.metric == "success") for row in reached)
-    if not costs:
-        reached = [row for row in reached if row["outcome"] == "crossed"]
+    costs = all(map(study.is_cost, reached or study.searches))
     if not reached:
         first, sought = study.searches[0], goal if costs else f"a crossing of {goal}"
         return f"No search found {sought}. For {_who(first, names)}: {first['note']}."
@@ -35,7 +30,7 @@ def _of_searches(study: Rows, asked: Question) -> str:
 
     def need(row: Row) -> str:
         found = quantity(asked.vary, row["needed"])
-        return f"at most {found}" if row["outcome"] == "already met" else found
+        return f"at most {found}" if row["low"] is None else found
 
     if len(reached) == 1:
         (row,) = reached
@@ -49,7 +44,8 @@ def _of_searches(study: Rows, asked: Question) -> str:
         return f"The crossing of {goal} runs from {span}.{rest}"
 
     # Protocols compare only on one problem, so take the one on which the best needs the most.
-    swept = [name for name in names if name in study.facts.problem_parameters]
+    posed = "steps", "samples", *study.facts.problem_parameters
+    swept = [name for name in names if name in posed]
     problems = grouped(reached, lambda row: described({name: row[name] for name in swept}))
     hardest = max(problems, key=lambda key: min(row["needed"] for row in problems[key]))
     names = [name for name in names if name not in (*swept, "bits")]

@@ -18,7 +18,7 @@ _PLACES = 40
 def least_needed(study: Rows, row: Row) -> tuple[Bound, float] | None:
     """For the row of a search, the limit that asks for the most, unless it asks for nothing."""
     asked = study.question
-    if asked is None:
+    if asked is None or not study.is_cost(row):
         return None
     best = best_need(study.case(row), asked.target, asked.vary, asked.metric)
     return best if best and best[1] > _nothing(row, asked.vary) else None

@@ -9,6 +9,7 @@ from typing import Any
 
 from fewbits.experiments.findings import MEASURED, Findings
 from fewbits.theory import Case
+from fewbits.theory.bound import RESOURCES
 from fewbits.workers.job import Settings
 
 Row = dict[str, Any]
@@ -31,12 +32,18 @@ class Rows:
     def __init__(self, findings: Findings) -> None:
         self.findings, self.facts = findings, findings.facts
         self.question = findings.facts.search
+        self._varies_resource = self.question is not None and self.question.vary in RESOURCES
         self.searches: list[Row] = findings.thresholds.to_pylist()
         self.points: dict[str, list[Row]] = {}
         for row in findings.summary.to_pylist():
             self.points.setdefault(row["metric"], []).append(row)
         for row in chain(self.searches, *self.points.values()):
             _complete(row)
+        for row in self.searches:
+            directed = self.is_cost(row) if row["reached"] else self._varies_resource
+            if row["outcome"] != "crossed" and not directed:
+                # Nothing says on which side of the values tried a crossing would be.
+                row.update(needed=None, low=None, high=None, reached=False)
         # A list of one number, such as a single spread, is swept and drawn as that number.
         self._lone = [name for name in self.facts.problem_parameters if _is_lone(findings, name)]
         for name, row in product(self._lone, chain(self.searches, *self.points.values())):
@@ -72,6 +79,11 @@ class Rows:
     @cached_property
     def _rounds(self) -> bool:
         return any(self.findings.summary["keep_batch"].to_pylist())
+
+    def is_cost(self, search: Row) -> bool:
+        """Whether what it varies is a resource, and more of that improves the metric."""
+        wanted_high = self.question is not None and self.question.metric == "success"
+        return self._varies_resource and search["rises"] in (None, wanted_high)
 
     def settings(self, x: str | None = None) -> list[str]:
         """The columns that tell rows apart beside `x`. Of steps and samples, one is enough."""

@@ -65,7 +65,7 @@ def _searches(study: Rows, vary: str) -> Table:
             "limit": amount(least),
             "limit from": bound.name if bound else NOTHING,
             "gap": _times(row["needed"] / least if crossed and least else None),
-            "bits used": setting(row["bits_used"]),
+            "bits used": NOTHING if vary == "bits" else setting(row["bits_used"]),
             "note": row["note"] or NOTHING,
         }
 
