@@ -14,6 +14,7 @@ import fewbits as fb
 from fewbits import rankings as rk
 from fewbits.core.randomness import Coins
 from fewbits.problems import Mallows, Rankings
+from fewbits.problems.mallows_scores import model_scores
 from fewbits.problems.orders import Orders
 from fewbits.workers.job import Source
 
@@ -115,6 +116,7 @@ def test_a_subclass_is_read_through_its_own_ranks(tmp_path):
         batch = batch_of(problem, 100)
         assert batch.rank_sums(0, 100).tolist() == [200, 100, 0]
         assert batch.block_sums().tolist() == [[300]]
+        assert batch_of(problem, 1).block_sum(0) == 3
 
 
 def test_a_batch_refuses_reads_outside_it():
@@ -151,6 +153,11 @@ def test_block_sums(source, tmp_path):
     for size, parts in (1, 1), (30, 3), (150, 1), (150, 50), (150, 150):
         expected = sums[:size].reshape(parts, -1, 2).sum(axis=1)
         assert (batch_of(problem, size).block_sums(parts) == expected).all()
+    for size in 1, 30, 150:
+        batch = batch_of(problem, size)
+        assert [batch.block_sum(0), batch.block_sum(1)] == sums[:size].sum(axis=0).tolist()
+    with pytest.raises(IndexError):
+        batch.block_sum(2)
     with pytest.raises(ValueError, match="must divide"):
         batch_of(problem, 30).block_sums(7)
 
@@ -178,6 +185,46 @@ def test_metrics_against_enumeration(blocks, true, center, phi, distance, exact)
     assert (width < 1e-12) == exact
     assert variation.mean == pytest.approx(np.abs(p - q).sum() / 2, abs=width + 1e-12)
     assert width < 0.02
+
+
+@pytest.mark.parametrize("items", [2, 9, 70, 256])
+@pytest.mark.parametrize("true", [0, 1e-9, 0.3, 0.9, 0.9999, 1])
+def test_compiled_scores_are_the_librarys(items, true):
+    problem = Source(Mallows(items=items, phi=true)).problem
+    center, seed = truth = problem.truth(Coins(1, 0))
+    swapped = np.concatenate([center[1::-1], center[2:]])
+    for phi in 0, 1e-6, true * 0.9999, true, 0.5, 0.91, 1:
+        for answer in center, swapped, center[::-1]:
+            models = rk.Mallows(answer, phi), rk.Mallows(center, true)
+            expected = tuple(map(float, model_scores(*models, seed % 2**63)))
+            assert problem.score(truth, (answer, [phi])) == pytest.approx(expected, abs=1e-10)
+
+
+class SaysCompiled(Says):
+    answer: list[float]
+    compiled = True
+
+    def decide(self, memory, step):
+        return self.answer[1:], self.answer[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ([0.5, 0, 1, 1], "1 more than once"),
+        ([0.5, 0, 1], "center has 2 items"),
+        ([0.5, 0, 1, 2.5], "whole numbers"),
+        ([1.5, 0, 1, 2], "from 0 to 1"),
+        ([math.nan, 0, 1, 2], "from 0 to 1"),
+    ],
+)
+def test_compiled_code_refuses_a_malformed_answer_too(answer, cause):
+    problem, run = Mallows(items=3, phi=0.5, known_center=True), {"steps": 99, "workers": 1}
+    result = fb.simulate(problem, SaysCompiled(answer=[0.25, 1, 0, 2]), **run)
+    assert (result["kendall_error"].mean, result["phi_error"].mean) == (1, 0.25)
+    with pytest.raises(fb.StepError, match=cause):
+        fb.simulate(problem, SaysCompiled(answer=answer), **run)
 
 
 def test_the_first_position_alone_has_no_spread_to_miss():

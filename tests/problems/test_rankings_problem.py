@@ -1,18 +1,23 @@
 """The rankings problem: what it draws from a file, and what it takes for the truth."""
 
+import subprocess
+import sys
 from collections import Counter
 from itertools import permutations
 
 import numpy as np
 import pytest
 from checks import FALSE_ALARM, assert_rate
-from mallows_cases import BALLOTS, drawn
+from mallows_cases import BALLOTS, batch_of, drawn
+from ray import cloudpickle
 from scipy.stats import chisquare
 
 import fewbits as fb
 from fewbits import protocols
 from fewbits import rankings as rk
+from fewbits.core.native.objects import Lowered
 from fewbits.problems import Rankings
+from fewbits.problems.ballot_draws import one_of
 from fewbits.workers.job import Source
 
 # The file's ballots as groups of tied items, with their voters.
@@ -45,6 +50,41 @@ def test_ballots_are_drawn_by_their_voters_with_ties_broken_evenly():
     assert seen.keys() == chances.keys()
     expected = [6000 * chances[order] for order in seen]
     assert chisquare(list(seen.values()), expected).pvalue > FALSE_ALARM
+
+
+@pytest.mark.parametrize("rows", [1, 3, 5003, 2**30 - 1, 2**30])
+def test_a_word_picks_its_share_of_the_rows(rows):
+    words = np.random.default_rng(0).integers(-(2**63), 2**63, 200).tolist()
+    for word in *words, 0, -1, -(2**63), 2**63 - 1:
+        assert one_of(rows, word) == (word % 2**64 >> 11) * rows >> 53
+
+
+@pytest.mark.parametrize(("items", "weighted"), [(2, False), (8, True), (13, False), (300, True)])
+def test_every_way_to_read_a_file_gives_its_ballots(tmp_path, items, weighted):
+    orders = rk.Mallows(np.arange(items), 0.3).sample(7, seed=1)
+    voters = np.arange(1, 8) if weighted else np.ones(7, int)
+    path, names = tmp_path / "votes.csv", ",".join(f"item {item}" for item in range(items))
+    rows = np.column_stack([voters, rk.to_ranks(orders) + 1])
+    np.savetxt(path, rows, "%d", ",", header=f"count,{names}", comments="")
+    batch = batch_of(Rankings(path=path, form="ranks", known_center=True), 2100)
+    chances = np.array([batch._coins(row).uniform(-1) for row in range(2100)])
+    expected = np.repeat(orders, voters, axis=0)[(chances * voters.sum()).astype(int)]
+    assert all((batch.order(row) == expected[row]).all() for row in range(50))
+    assert (rk.to_ranks(expected[5:105]) == batch.columns(5, 105)[:, :100].T).all()
+    far = rk.kendall(expected, batch._problem.center)
+    for parts in 1, 3, 2100:
+        assert (batch.block_sums(parts)[:, 0] == far.reshape(parts, -1).sum(axis=1)).all()
+
+
+def test_a_process_that_never_read_the_file_finds_the_same_compiled_code():
+    problem = Source(BALLOTS).problem
+    script = (
+        "import pickle, sys; from fewbits.core.native.objects import Lowered;"
+        "print(Lowered(pickle.load(sys.stdin.buffer)).type)"
+    )
+    command, pickled = [sys.executable, "-c", script], cloudpickle.dumps(problem)
+    printed = subprocess.run(command, input=pickled, capture_output=True, check=True).stdout
+    assert printed.decode().strip() == str(Lowered(problem).type)
 
 
 @pytest.mark.parametrize("blocks", [None, [3, 2]])

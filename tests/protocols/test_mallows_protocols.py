@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 from checks import assert_rate, in_both_modes, job_of
-from mallows_cases import CASES, HIDDEN, KNOWN, drawn
+from mallows_cases import BALLOTS, CASES, HIDDEN, KNOWN, drawn
 from scipy.optimize import brentq
 from scipy.stats import binom
 
@@ -24,7 +24,8 @@ from fewbits.protocols import (
     QuantizedBlocks,
     WholeRanking,
 )
-from fewbits.protocols.mallows.numbering import DIGIT, from_numbers, to_number, to_numbers
+from fewbits.protocols.mallows.numbering import DIGIT, from_numbers, to_number, to_numbers, to_word
+from fewbits.protocols.mallows.pairs import list_pairs, spread_from_pairs
 from fewbits.rankings.columns import COLUMNS
 from fewbits.workers.loop import HEAR, SPEAK
 from fewbits.workers.runner import Runner, Trials
@@ -129,6 +130,19 @@ def test_the_band_against_a_search_of_all_orders(steps, batch):
     assert_answer(result, problem, center, best, [brentq(excess, 0.01, 0.999)])
 
 
+@pytest.mark.parametrize("items", [2, 5, 300])
+@pytest.mark.parametrize("phi", [0, 1e-12, 0.003, 0.5, 0.985, 1 - 1e-9, 1])
+def test_pairs_swapped_at_their_exact_rates_give_the_spread(items, phi):
+    model = rk.Mallows(np.random.default_rng(0).permutation(items), phi)
+    members = list_pairs(items, items - 1)
+    # Chances near 1 have no digits for a tiny φ, so each pair is listed in the center's order.
+    members = np.where(np.diff(model.places[members], axis=0) > 0, members, members[::-1])
+    swapped = model.pair_marginals()[members[1], members[0]]
+    assert spread_from_pairs(members, swapped, model.center) == pytest.approx(
+        [phi], rel=1e-11, abs=0
+    )
+
+
 def test_narrow_block_counters_are_right_on_average():
     protocol, memory = kept(KNOWN, BlockSums(compiled=False), 300, bits=12, steps=20)
     assert protocol.units.tolist() == [2, 5]
@@ -168,9 +182,10 @@ def test_a_ranking_is_its_number_below_the_factorial(items):
     orders = np.stack([positions, positions[::-1], *rk.Mallows(positions, 1).sample(COLUMNS - 2)])
     vectors, length = rk.to_v(orders, positions), width // DIGIT + 1
     numbers = np.stack([to_number(ranks, positions, length) for ranks in rk.to_ranks(orders)], 1)
-    for digits, v in zip(numbers.T[:7], vectors):
+    for digits, v, order in zip(numbers.T[:7], vectors, orders):
         number = sum(int(entry) * math.factorial(j) for j, entry in enumerate(v))
         assert sum(int(digit) << DIGIT * place for place, digit in enumerate(digits)) == number
+        assert items > 20 or to_word(rk.to_ranks(order)) == number
     assert (numbers == to_numbers(vectors.T.astype(np.int16, order="C"), length)).all()
     assert (vectors == from_numbers(numbers, items).T).all()
 
@@ -266,3 +281,14 @@ def test_one_long_ranking_gives_each_spread():
 def test_both_modes_agree(case):
     problem, protocol, settings = CASES[case]
     in_both_modes(problem, protocol, trials=8, workers=1, **settings)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "protocol", [Borda(), BlockSums(), QuantizedBlocks()], ids=lambda p: p.name
+)
+@pytest.mark.parametrize("source", [HIDDEN, BALLOTS], ids=lambda p: p.name)
+def test_both_modes_agree_where_scores_are_compiled_too(source, protocol):
+    known = protocol.name != "borda"
+    problem = type(source)(**source.parameters | {"known_center": known})
+    in_both_modes(problem, protocol, bits=3 if known else 99, steps=9, trials=30, workers=1)

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fewbits.core.kernel import kernel
-from fewbits.core.primitives import LONGEST_QUEUE, draw, form_queue
+from fewbits.core.linking import prebuilt
+from fewbits.core.primitives import LONGEST_QUEUE, draw, draw_into, form_queue
 from fewbits.core.variates import unit
 from fewbits.rankings import sampling
-from fewbits.rankings.columns import COLUMNS
+from fewbits.rankings.columns import COLUMNS, Columns, ranks_from_v
 from fewbits.rankings.inversions import decode
 from fewbits.rankings.orders import Floats, Ints, inverse
 
@@ -25,7 +26,7 @@ _LARGEST_ENTRY = 127
 
 @kernel
 def make_guide(table: Floats) -> Bytes:
-    """At [j, c], V[j] if a coin's first bits are c, or −1 where the later bits matter too."""
+    """For each j and each value of a coin's first bits, V[j], or −1 if later bits matter too."""
     guide = np.empty((len(table) * (len(table) <= _MOST_ITEMS_GUIDED), 1 << _GUIDE_BITS), np.int8)
     for position in range(len(guide)):
         for first in range(0, guide.shape[1], _CELLS_AT_ONCE):
@@ -33,7 +34,7 @@ def make_guide(table: Floats) -> Bytes:
             for cell in range(first, first + _CELLS_AT_ONCE):
                 own = shared if shared >= 0 else _common_entry(table, position, cell, cell + 1)
                 guide[position, cell] = own
-    return guide
+    return guide.reshape(-1)
 
 
 def _common_entry(table: Floats, position: int, start: int, stop: int) -> int:
@@ -42,35 +43,35 @@ def _common_entry(table: Floats, position: int, start: int, stop: int) -> int:
     return least if least == most <= _LARGEST_ENTRY else -1
 
 
-def _cell(word: int) -> np.uint64:
-    return np.uint64(word) >> np.uint64(64 - _GUIDE_BITS)
+def _guided(guide: Bytes, position: int, word: int) -> int:
+    cell = np.uint64(word) >> np.uint64(64 - _GUIDE_BITS)
+    return int(guide[np.uint64(position << _GUIDE_BITS) + cell])
 
 
 @kernel
-def _exact_entry(word: int, table: Floats, position: int) -> int:
-    return sampling._quantile(table, position, unit(word))
+def _exact_entry(key: int, instance: int, table: Floats, position: int) -> int:
+    """It draws again, so that its callers need only the first bits, which come sooner."""
+    return sampling._quantile(table, position, unit(draw(key, instance, position)))
 
 
 @kernel
-def add_sums(
-    key: int, first: int, rows: int, table: Floats, guide: Bytes, block_of: Ints, sums: Ints
-) -> None:
-    """`RankingProblem.add_block_sums`, a ranking at a time."""
-    guided = len(guide) > 0
-    for part in range(len(sums)):
-        for instance in range(first + part * rows, first + (part + 1) * rows):
-            for j in range(1, len(table)):
-                word = draw(key, instance, j)
-                entry = guide[np.uint64(j), _cell(word)] if guided else -1
-                block = np.uint64(block_of[np.uint64(j)])
-                sums[part, block] += entry if entry >= 0 else _exact_entry(word, table, j)
+def entry_sum(
+    key: int, first: int, rows: int, table: Floats, guide: Bytes, start: int, stop: int
+) -> int:
+    """The total of V from `start` up to `stop`, over `rows` instances from `first` on."""
+    total = 0
+    for instance in range(first, first + rows):
+        for j in range(max(start, 1), stop):
+            entry = _guided(guide, j, draw(key, instance, j)) if len(guide) else -1
+            total += entry if entry >= 0 else _exact_entry(key, instance, table, j)
+    return total
 
 
-@kernel
+@prebuilt
 def add_column_sums(
     key: int, first: int, rows: int, table: Floats, members: Ints, starts: Ints, sums: Ints
 ) -> None:
-    """The same, side by side."""
+    """`RankingProblem.add_block_sums`, side by side."""
     totals = np.empty(COLUMNS, np.int32)
     for start in range(0, rows * len(sums), COLUMNS):
         count = min(rows * len(sums) - start, COLUMNS)
@@ -92,12 +93,22 @@ def add_column_sums(
 def draw_ranks(key: int, instance: int, table: Floats, guide: Bytes, center: Ints) -> Ints:
     items, guided = len(center), len(guide) > 0
     v = np.empty(items, np.int64)
+    draw_into(v, key, instance, 0)
     for j in range(items):
-        word = draw(key, instance, j)
-        entry = guide[j, _cell(word)] if guided else -1
-        v[j] = entry if entry >= 0 else _exact_entry(word, table, j)
+        entry = _guided(guide, j, v[j]) if guided else -1
+        v[j] = entry if entry >= 0 else _exact_entry(key, instance, table, j)
     if items > LONGEST_QUEUE:
-        decode(v, center, v)
-        return inverse(v)
+        return _long_ranks(v, center)
     form_queue(v, center)
     return v
+
+
+@prebuilt
+def _long_ranks(v: Ints, center: Ints) -> Ints:
+    decode(v, center, v)
+    return inverse(v)
+
+
+@prebuilt
+def draw_columns(key: int, first: int, rows: int, table: Floats, center: Ints) -> Columns:
+    return ranks_from_v(sampling.draw_v_columns(key, first, rows, table), center)

@@ -8,10 +8,12 @@ from pydantic import Field
 
 from fewbits.core.batch import Batch
 from fewbits.core.kernel import out_of_line
+from fewbits.core.linking import prebuilt
 from fewbits.core.parameters import Whole
 from fewbits.core.problem import Problem
 from fewbits.core.randomness import Coins
 from fewbits.problems.order_counts import add_column_swaps, keep_columns, row_totals, swaps
+from fewbits.rankings import inversions
 from fewbits.rankings.blocks import Partition
 from fewbits.rankings.columns import (
     COLUMNS,
@@ -21,11 +23,12 @@ from fewbits.rankings.columns import (
     side_by_side,
     v_from_ranks,
 )
-from fewbits.rankings.inversions import distance, encode
 from fewbits.rankings.orders import Floats, Ints, inverse, is_order
 
 # A center, best first, and a spread for each block.
 Answer = tuple[Ints, Floats]
+
+encode, distance = prebuilt(inversions.encode), prebuilt(inversions.distance)
 
 
 class RankingProblem(Problem):
@@ -49,7 +52,7 @@ class RankingProblem(Problem):
     def __init_subclass__(cls) -> None:
         """A subclass that changes `ranks` loses the shortcuts that were written for the old one."""
         super().__init_subclass__()
-        for shortcut in "columns_of", "add_block_sums":
+        for shortcut in "columns_of", "add_block_sums", "block_sum":
             nearest = next(base for base in cls.__mro__ if {"ranks", shortcut} & vars(base).keys())
             if shortcut not in vars(nearest):
                 setattr(cls, shortcut, getattr(RankingProblem, shortcut))
@@ -81,6 +84,17 @@ class RankingProblem(Problem):
         """Fill in `Orders.block_sums`, for parts of `rows` instances each from `first` on."""
         self.add_sums_one_by_one(truth, key, first, rows, sums)
 
+    def block_sum(self, truth: Any, key: int, first: int, rows: int, block: int) -> int:
+        """`Orders.block_sum`, for `rows` instances from `first` on."""
+        return self.one_of_the_sums(truth, key, first, rows, block)
+
+    @out_of_line
+    def one_of_the_sums(self, truth: Any, key: int, first: int, rows: int, block: int) -> int:
+        sums = np.zeros((1, len(self.starts) - 1), np.int64)
+        self.add_block_sums(truth, key, first, rows, sums)
+        total: int = sums[0, block]
+        return total
+
     @out_of_line
     def add_sums_one_by_one(self, truth: Any, key: int, first: int, rows: int, sums: Ints) -> None:
         for row in range(rows * len(sums)):
@@ -108,14 +122,26 @@ class Orders(Batch):
         """At [p, b], block b's total in the V vectors around the known center, over the p-th of
         `parts` equal runs of rows.
         """
-        if not self._problem.known_center:
-            raise ValueError("the V vector needs a known center")
+        blocks = self._known_blocks()
         rows = self.size if parts == 1 else self.size // parts
         if rows * parts != self.size:
             raise ValueError("the parts must divide the batch")
-        sums = np.zeros((parts, len(self._problem.starts) - 1), np.int64)
+        sums = np.zeros((parts, blocks), np.int64)
         self._problem.add_block_sums(self._truth, self._data_key, self._first, rows, sums)
         return sums
+
+    def block_sum(self, block: int) -> int:
+        """`block_sums()[0, block]`, and quicker if that is all that is wanted of a small batch."""
+        if not 0 <= block < self._known_blocks():
+            raise IndexError("there is no such block")
+        key, first = self._data_key, self._first
+        total: int = self._problem.block_sum(self._truth, key, first, self.size, block)
+        return total
+
+    def _known_blocks(self) -> int:
+        if not self._problem.known_center:
+            raise ValueError("the V vector needs a known center")
+        return len(self._problem.starts) - 1
 
     def rank_sums(self, start: int, stop: int) -> Ints:
         """Each item's ranks, added up over the rows from `start` up to `stop`."""

@@ -10,15 +10,17 @@ from pydantic import Field
 
 from fewbits import rankings as rk
 from fewbits.core.errors import InputError
-from fewbits.core.fields import width_for
-from fewbits.core.kernel import kernel, out_of_line, uncompiled
+from fewbits.core.kernel import out_of_line
 from fewbits.core.machine import require_memory
 from fewbits.core.parameters import Count, Real
+from fewbits.core.primitives import frozen
 from fewbits.core.randomness import Coins
-from fewbits.problems.mallows_scores import as_model, scores
-from fewbits.problems.orders import Answer, RankingProblem
+from fewbits.core.record import Switch
+from fewbits.problems import ballot_draws
+from fewbits.problems.mallows_scores import ScoredByModel
 from fewbits.rankings.blocks import Partition
-from fewbits.rankings.columns import COLUMNS, Columns
+from fewbits.rankings.columns import Columns
+from fewbits.rankings.moves import position_sums
 from fewbits.rankings.orders import Ints, inverse
 
 if TYPE_CHECKING:
@@ -27,10 +29,9 @@ if TYPE_CHECKING:
 # Two centers whose fits differ by less than this share differ only by rounding.
 _ROUNDING = 1e-12
 _MOST_NAMES_SHOWN = 12
-_FEWEST_SHARES = 1000
 
 
-class Rankings(RankingProblem):
+class Rankings(ScoredByModel):
     """Learn the Mallows fit of your own ranking file, from its ballots drawn i.i.d.
 
     A ballot's ties are broken at random each time that it is drawn. The truth is the fit to all
@@ -64,8 +65,15 @@ class Rankings(RankingProblem):
     def setup(self) -> None:
         from fewbits.rankings.files import open_rankings
 
-        options = {key: getattr(self, key) for key in ("form", "columns", "count", "header")}
-        file = open_rankings(self.path, items=self.items, **options)
+        # No `getattr` here: the fingerprint would take in all of `rk`, which grows with imports.
+        file = open_rankings(
+            self.path,
+            form=self.form,
+            columns=self.columns,
+            count=self.count,
+            items=self.items,
+            header=self.header,
+        )
         self.names, self.items = file.names, len(file.names)
         if self.items < 2:
             raise InputError(f"{self.path}: a ranking needs at least 2 items")
@@ -83,10 +91,16 @@ class Rankings(RankingProblem):
                 f"{self.path}: no center was proven the best in {self.time_limit:g} s. Raise "
                 "time_limit, or set it to 0 to score against the best of a fixed search"
             )
-        self.best_center, self.spreads = best.center, best.phi
+        self.best_center = best.center
         self.least_cost, self._proven = self._cost(best), best.optimal
         self.tell(partition, best.center)
-        self.ballot_sums = self._ballot_sums()
+        # Against an unproven center, an answer may fit better, and then has its own spread.
+        self.set_spreads(best.phi, fixed=best.optimal)
+        # With a known center and no ties, a ballot has the same block sums at each draw.
+        fixed = self.packed[: len(self.packed) * self.known_center]
+        self.ballot_sums = ballot_draws.block_sums(
+            fixed, self.places, self.block_of, len(partition)
+        )
 
     def _read(self, file: RankingFile) -> rk.PairCounts:
         """Keep the ballots, and count their pairs in the same pass."""
@@ -98,16 +112,19 @@ class Rankings(RankingProblem):
                 self._require_whole(file, ballots)
                 cells += len(ballots.orders) * items
                 require_memory((10 if self.known_center else 6) * cells, f"{self.path}")
+                if cells > ballot_draws.MOST_BALLOTS * items:
+                    raise InputError(f"{self.path}: has over {ballot_draws.MOST_BALLOTS:,} rows")
                 parts.append((*_completed(ballots, items), ballots.weights))
                 yield ballots
 
         sketch = replace(file, ballots=kept).sketch("last")
-        self.orders, self.tied, weights = map(np.concatenate, zip(*parts))
-        self.voters_so_far, self.has_ties = np.cumsum(weights), bool(self.tied.any())
-        # Where to start looking for a voter, for each of some equal shares of them.
-        shares = 0 if (weights == 1).all() else 1 << width_for(max(len(weights), _FEWEST_SHARES))
-        starts = np.arange(shares) / max(shares, 1) * self.voters_so_far[-1]
-        self.guide = np.searchsorted(self.voters_so_far, starts, side="right")
+        orders, tied, weights = map(np.concatenate, zip(*parts))
+        self.voters_so_far, self.has_ties = np.cumsum(weights), Switch(bool(tied.any()))
+        self.guide = ballot_draws.make_guide(self.voters_so_far)
+        # Ties are broken at each draw. Without any, the ranks are all that is needed.
+        kept_rows = len(orders) * self.has_ties
+        self.orders, self.tied = orders[:kept_rows].copy(), tied[:kept_rows].copy()
+        self.packed = ballot_draws.packed_ranks(orders[kept_rows:])
         return sketch
 
     def _require_whole(self, file: RankingFile, ballots: Ballots) -> None:
@@ -120,16 +137,6 @@ class Rankings(RankingProblem):
                 "unknown, the file can be fitted (fewbits rankings fit) but not simulated"
             )
 
-    def _ballot_sums(self) -> NDArray[np.int32]:
-        """Each ballot's block sums, if the center is known and they are the same at each draw."""
-        ballots = len(self.orders) if self.known_center and not self.has_ties else 0
-        sums = np.empty((ballots, len(self.partition)), np.int32)
-        step = 1 + 2**16 // len(self.names)
-        for start in range(0, ballots, step):
-            v = rk.to_v(self.orders[start : start + step], self.center)
-            sums[start : start + step] = np.add.reduceat(v[:, self.members], self.starts[:-1], 1)
-        return sums
-
     def _fit(self, center: Ints | None) -> rk.Fit:
         sketch = rk.PairCounts.from_matrix(self.counts, self.voters)
         return rk.fit(sketch, self.blocks, center, time_limit=self.time_limit)
@@ -138,40 +145,35 @@ class Rankings(RankingProblem):
         return fit.distance if len(fit.phi) == 1 else -fit.log_likelihood
 
     def truth(self, coins: Coins) -> int:
-        return coins.word(-1)  # The file is the truth. This seeds the estimate of total variation.
+        return coins.word(-1)  # The file is the truth, and this is the `sampling_seed`.
 
-    def ballot(self, coins: Coins) -> int:
-        """The row of a random voter's ballot. There is no guide if each row is one voter."""
-        chance = coins.uniform(-1)
-        if not len(self.guide):
-            return int(chance * len(self.orders))
-        row, voter = self.guide[int(chance * len(self.guide))], chance * self.voters_so_far[-1]
-        while self.voters_so_far[row] <= voter:
-            row += 1
-        return int(row)
+    def ballot(self, key: int, instance: int) -> int:
+        word = Coins(key, instance).word(ballot_draws.POSITION)
+        return ballot_draws.ballot(word, self.voters_so_far, self.guide)
 
     def ranks(self, truth: int, coins: Coins) -> Ints:
-        row = self.ballot(coins)
-        return self.untied_ranks(row, coins) if self.has_ties else inverse(self.orders[row])
+        row = self.ballot(coins._key, coins._instance)
+        if self.has_ties:
+            return self.untied_ranks(row, coins)
+        return ballot_draws.ranks_of(self.packed, row, len(self.counts))
 
     def columns_of(self, truth: int, key: int, first: int, rows: int) -> Columns:
         if self.has_ties:
             return self.columns_one_by_one(truth, key, first, rows)
-        ballots = np.empty(rows, np.int64)
-        for row in range(rows):
-            ballots[row] = self.ballot(Coins(key, first + row))
-        return _columns_of(self.orders, ballots)
+        table = self.voters_so_far, self.guide, self.packed
+        return ballot_draws.draw_columns(key, first, rows, *table, len(self.counts))
 
     def add_block_sums(self, truth: int, key: int, first: int, rows: int, sums: Ints) -> None:
         if self.has_ties:
             self.add_sums_one_by_one(truth, key, first, rows, sums)
-            return
-        for part in range(sums.shape[0]):
-            for block in range(sums.shape[1]):
-                total = 0
-                for row in range(part * rows, (part + 1) * rows):
-                    total += int(self.ballot_sums[self.ballot(Coins(key, first + row)), block])
-                sums[part, block] += total
+        else:
+            table = self.voters_so_far, self.guide, self.ballot_sums
+            ballot_draws.add_ballot_sums(key, first, rows, *table, sums)
+
+    def block_sum(self, truth: int, key: int, first: int, rows: int, block: int) -> int:
+        if self.has_ties or rows > 1:
+            return self.one_of_the_sums(truth, key, first, rows, block)
+        return int(self.ballot_sums[block, self.ballot(key, first)])
 
     @out_of_line
     def untied_ranks(self, row: int, coins: Coins) -> Ints:
@@ -186,15 +188,23 @@ class Rankings(RankingProblem):
                 order[place], first = listed[place], place
         return inverse(order)
 
-    @uncompiled
-    def score(self, truth: int, answer: Answer) -> tuple[float, ...]:
-        fitted = as_model(answer, self.partition)
-        center, phi = self.best_center, self.spreads
-        if (fitted.center != center).any():
-            rival = self._fit(fitted.center)
-            if self._cost(rival) <= self.least_cost * (1 + _ROUNDING):
-                center, phi = rival.center, rival.phi
-        return scores(fitted, rk.Mallows(center, phi, self.partition), truth)
+    def fits_as_well(self, cost: float) -> bool:
+        return bool(cost <= self.least_cost * (1 + _ROUNDING))
+
+    def true_center(self, truth: int, center: Ints) -> Ints:
+        is_best = self.fits_as_well(position_sums(self.counts, center).sum())
+        best: Ints = frozen(center if is_best else self.best_center.copy())
+        return best
+
+    def true_model(self, truth: int, center: Ints) -> rk.Mallows:
+        if (center != self.best_center).any():
+            rival = self._fit(center)
+            if self.fits_as_well(self._cost(rival)):
+                return rk.Mallows(rival.center, rival.phi, self.partition)
+        return rk.Mallows(self.best_center, self.spreads, self.partition)
+
+    def sampling_seed(self, truth: int) -> int:
+        return truth
 
     def notes(self) -> list[str]:
         shown = [self.names[item] for item in self.best_center[:_MOST_NAMES_SHOWN]]
@@ -213,16 +223,6 @@ class Rankings(RankingProblem):
         if not self._proven:
             notes.append("That center is not proven the best. One that fits as well is a success.")
         return notes
-
-
-@kernel
-def _columns_of(orders: NDArray[np.int16], ballots: Ints) -> Columns:
-    columns = np.empty((orders.shape[1], COLUMNS), np.int16)
-    for n in range(len(ballots)):
-        order = orders[ballots[n]]
-        for place in range(len(order)):
-            columns[np.uint64(order[place]), n] = place
-    return columns
 
 
 def _completed(ballots: Ballots, items: int) -> tuple[NDArray[np.int16], NDArray[np.bool_]]:

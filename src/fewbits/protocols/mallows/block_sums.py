@@ -1,13 +1,15 @@
 import numpy as np
 
+from fewbits.core import variates
 from fewbits.core.fields import Fields, UInt
-from fewbits.core.kernel import uncompiled
+from fewbits.core.kernel import kernel
 from fewbits.core.protocol import Learner
-from fewbits.core.randomness import Coins
 from fewbits.core.step import Step
 from fewbits.core.views import View
+from fewbits.problems.ballot_draws import draw_across
 from fewbits.problems.orders import Answer, Orders
-from fewbits.protocols.mallows.sums import BlockProtocol, added, counter_unit, counter_width
+from fewbits.protocols.mallows.sums import BlockProtocol, counter_unit, counter_width, in_units
+from fewbits.rankings.orders import Ints
 
 _SUMS_AT_ONCE = 2**16
 
@@ -38,12 +40,20 @@ class BlockSums(BlockProtocol, Learner):
         parts = batch.size // self.batch if self.rounds else 1
         sums, key = batch.block_sums(parts), step.private._key
         for b in range(len(self.counted)):
-            count, block, unit = memory.sums[b], self.counted[b], self.units[b]
-            for part in range(parts):
-                coins = Coins(key, step.number + part)
-                count = added(count, sums[part, block], unit, self.width, coins, b)
-            memory.sums[b] = count
+            more = _total_units(sums, self.counted[b], self.units[b], key, step.number, b)
+            memory.sums[b] = min(memory.sums[b] + more, (1 << self.width) - 1)
 
-    @uncompiled
     def decide(self, memory: View, step: Step) -> Answer:
-        return self.center, self.spreads(memory.sums * self.units / self.rankings)
+        means = np.empty(len(self.counted))
+        for b in range(len(means)):
+            means[b] = memory.sums[b] * self.units[b] / self.rankings
+        return self.center, self.spreads(means)
+
+
+@kernel
+def _total_units(sums: Ints, block: int, unit: int, key: int, first: int, position: int) -> int:
+    """Each part's sum in units, rounded with the coins of its own step."""
+    total, words = 0, draw_across(key, first, len(sums), position)
+    for part in range(len(sums)):
+        total += in_units(sums[part, np.uint64(block)], unit, variates.unit(words[part]))
+    return total

@@ -1,11 +1,16 @@
 """What the protocols for rankings share."""
 
+import numpy as np
+
 from fewbits import rankings as rk
 from fewbits.core.errors import InputError
+from fewbits.core.kernel import kernel
 from fewbits.core.protocol import Protocol
 from fewbits.core.step import Step
 from fewbits.problems.orders import Answer, Orders
+from fewbits.rankings.moves import position_sums
 from fewbits.rankings.orders import Floats, inverse
+from fewbits.rankings.spreads import spreads_from_sums
 
 _ROWS_AT_ONCE = 1024
 
@@ -41,6 +46,10 @@ class RankingProtocol(Protocol):
         self, counts: Floats, rankings: float, step: Step, method: str = "likelihood"
     ) -> Answer:
         """`rk.fit` of a matrix of pair counts, with no clock and with fair ties."""
+        if method == "likelihood" and len(self.blocks) == 1 and not self.known_center:
+            order, phi = _undisputed_fit(counts, float(rankings))
+            if len(phi):
+                return order, phi
         # The solvers break ties by item number, and a file may number its items best first.
         names = step.fixed.permutation(self.items)
         sketch = rk.PairCounts.from_matrix(counts[names][:, names], rankings)
@@ -48,3 +57,24 @@ class RankingProtocol(Protocol):
         blocks = self.blocks if len(self.blocks) > 1 else None
         found = rk.fit(sketch, blocks, center, method=method, time_limit=0)
         return names[found.center], found.phi
+
+
+@kernel
+def _undisputed_fit(counts: Floats, rankings: float) -> Answer:
+    """The fit of one spread if strict majorities order all the items, and otherwise no spread."""
+    items = len(counts)
+    order, against, whole = np.empty(items, np.int64), np.zeros(1), np.empty(2, np.int64)
+    for place in range(items):
+        order[place] = -1
+    for item in range(items):
+        losses = 0
+        for other in range(items):
+            losses += counts[item, other] < counts[other, item]
+        # Only majorities with no tie and no cycle give each item another number of losses.
+        if order[losses] >= 0:
+            return order, against[:0]
+        order[losses] = item
+    for total in position_sums(counts, order):
+        against[0] += total
+    whole[0], whole[1] = 0, items
+    return order, spreads_from_sums(against, rankings, np.arange(items), whole)

@@ -1,8 +1,11 @@
 """A ranking's number below items!, which is Σ V[j]·j! around the order 0, 1, 2, …"""
 
+import math
+
 import numpy as np
 
 from fewbits.core.kernel import kernel
+from fewbits.core.linking import prebuilt
 from fewbits.core.primitives import ones
 from fewbits.rankings.columns import COLUMNS, Columns
 from fewbits.rankings.inversions import encode
@@ -10,9 +13,21 @@ from fewbits.rankings.orders import Ints, inverse
 
 # The bits of a digit. Doubles can then divide two digits by one exactly, and in vector code.
 DIGIT = 25
+MOST_ITEMS_IN_A_WORD = 20
+_FACTORIALS = np.array([math.factorial(j) for j in range(MOST_ITEMS_IN_A_WORD)])
 
 
 @kernel
+def to_word(ranks: Ints) -> int:
+    """The number of a ranking of at most `MOST_ITEMS_IN_A_WORD` items."""
+    number, seen = 0, 0
+    for j in range(len(ranks)):
+        rank = ranks[j] & 63
+        number, seen = number + ones(seen >> rank) * _FACTORIALS[j], seen | 1 << rank
+    return number
+
+
+@prebuilt
 def to_number(ranks: Ints, positions: Ints, digits: int) -> Ints:
     """The lowest digit first. It uses `ranks` up. `positions` is 0, 1, 2, …"""
     number, v = np.empty(digits, np.int64), ranks
@@ -40,7 +55,7 @@ def to_number(ranks: Ints, positions: Ints, digits: int) -> Ints:
     return number
 
 
-@kernel
+@prebuilt
 def to_numbers(v: Columns, digits: int) -> Ints:
     """`to_number` in a column for each V vector."""
     numbers, carries = np.zeros((digits, COLUMNS), np.int64), np.empty(COLUMNS, np.uint32)
@@ -68,7 +83,7 @@ def _divided(whole: float, divisor: float, inverse: float) -> tuple[float, float
     return quotient, whole - quotient * divisor
 
 
-@kernel
+@prebuilt
 def from_numbers(numbers: Ints, items: int) -> Columns:
     """The V vectors of the numbers in the columns, taken modulo items!."""
     v, first, used = np.zeros((items, COLUMNS), np.int16), 1, len(numbers)

@@ -44,25 +44,43 @@ def as_matrix(items: int, swaps: Ints | Floats, rankings: float) -> Floats:
     return counts
 
 
+@kernel
 def spread_from_pairs(members: Ints, swapped: Floats, center: Ints) -> Floats:
     """The one φ under which these pairs go against the center as often as they did.
 
     `swapped` is the share of rankings that swap each. Given all pairs, this is the likeliest φ.
     """
-    early, late = inverse(center)[members]
-    against = np.where(early < late, swapped, 1 - swapped).sum()
-    return np.array([_spread(np.bincount(np.abs(late - early)), float(against))])
+    places, pairs_apart, against = inverse(center), np.zeros(len(center), np.int64), 0.0
+    for pair in range(len(swapped)):
+        early, late = places[members[0, pair]], places[members[1, pair]]
+        against += swapped[pair] if early < late else 1 - swapped[pair]
+        pairs_apart[abs(late - early)] += 1
+    phi = np.empty(1)
+    phi[0] = _spread(pairs_apart, against)
+    return phi
 
 
-@kernel
 def _spread(pairs_apart: Ints, against: float) -> float:
     if against <= 0:
         return 0.0
-    low, high = 0.0, 1.0
-    for _ in range(52):
-        phi, expected = (low + high) / 2, 0.0
-        theta = theta_of(phi)
-        for apart in range(1, len(pairs_apart)):
-            expected += pairs_apart[apart] * swap_chance(theta, apart)[0]
-        low, high = (phi, high) if expected < against else (low, phi)
-    return high
+    # False position, in which an end that stays twice has its excess halved (the Illinois rule).
+    low, high, below, above = 0.0, 1.0, -against, _expected(pairs_apart, 1.0) - against
+    phi, moved = 1.0, 0
+    while above > 0 > below and high - low > 1e-14 * high:
+        phi = low + (high - low) * (below / (below - above))
+        if not low < phi < high:
+            break
+        excess = _expected(pairs_apart, phi) - against
+        if excess < 0:
+            low, below, above, moved = phi, excess, above / 2 if moved < 0 else above, -1
+        else:
+            high, above, below, moved = phi, excess, below / 2 if moved > 0 else below, 1
+    return min(phi, 1.0)
+
+
+def _expected(pairs_apart: Ints, phi: float) -> float:
+    theta, total = theta_of(phi), 0.0
+    for apart in range(1, len(pairs_apart)):
+        if pairs_apart[apart]:
+            total += pairs_apart[apart] * swap_chance(theta, apart)[0]
+    return total

@@ -1,8 +1,10 @@
 import math
 
+import numpy as np
+
 from fewbits.core.fields import Fields, Float, UInt
-from fewbits.core.kernel import uncompiled
 from fewbits.core.protocol import OneShot
+from fewbits.core.record import Switch
 from fewbits.core.step import Step
 from fewbits.core.views import View
 from fewbits.problems.orders import Answer, Orders
@@ -23,6 +25,8 @@ class QuantizedBlocks(BlockProtocol, OneShot):
         self.sent = max(min(self.bits, blocks), -(-blocks // self.steps))
         width = max(1, min(self.bits // self.sent, sum_width(self.largest.max(), self.batch)))
         self.thresholds, self.tops = (1 << width) - 1, self.largest * self.batch
+        self.inverse_tops, self.scales = 1 / self.tops, self.tops / float(self.thresholds**2)
+        self.one_block = Switch(blocks == 1)
         self.message = Fields(levels=UInt(width, size=self.sent))
         self.board = Fields(sums=Float(size=blocks), heard=UInt(size=blocks))
 
@@ -31,26 +35,34 @@ class QuantizedBlocks(BlockProtocol, OneShot):
         return slot if self.sent == blocks else int((step.number * self.sent + slot) % blocks)
 
     def encode(self, message: View, batch: Orders, step: Step) -> None:
-        sums, coins = batch.block_sums(1), step.public
+        if self.one_block:
+            message.levels[0] = self.level(
+                batch.block_sum(self.counted[0]), 0, step.public.uniform(0)
+            )
+            return
+        sums = batch.block_sums(1)
         for slot in range(self.sent):
-            block = self.block(slot, step)
-            level, top = sums[0, self.counted[block]], self.tops[block]
-            if top > self.thresholds:
-                level = math.ceil(self.thresholds * math.sqrt(level / top) - coins.uniform(slot))
-            message.levels[slot] = level
+            block, shift = self.block(slot, step), step.public.uniform(slot)
+            message.levels[slot] = self.level(sums[0, self.counted[block]], block, shift)
+
+    def level(self, total: int, block: int, shift: float) -> int:
+        if self.tops[block] <= self.thresholds:
+            return total
+        # A number times its rounded inverse is never above 1.
+        return math.ceil(self.thresholds * math.sqrt(total * self.inverse_tops[block]) - shift)
 
     def absorb(self, board: View, message: View, step: Step) -> None:
-        coins = step.public
-        for slot in range(self.sent):
-            block = self.block(slot, step)
-            total, top = float(message.levels[slot]), self.tops[block]
-            if top > self.thresholds:
+        for slot in range(1 if self.one_block else self.sent):
+            block = 0 if self.one_block else self.block(slot, step)
+            total, shift = float(message.levels[slot]), step.public.uniform(slot)
+            if self.tops[block] > self.thresholds:
                 # Each threshold passed counts for the spacing there, which makes this unbiased.
-                total *= (total - 1 + 2 * coins.uniform(slot)) / self.thresholds
-                total *= top / self.thresholds
+                total *= (total - 1 + 2 * shift) * self.scales[block]
             board.sums[block] += total
             board.heard[block] += self.batch
 
-    @uncompiled
     def decide(self, board: View, step: Step) -> Answer:
-        return self.center, self.spreads(board.sums / board.heard)
+        means = np.empty(len(self.counted))
+        for b in range(len(means)):
+            means[b] = board.sums[b] / board.heard[b]
+        return self.center, self.spreads(means)

@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from fewbits.core.fields import Fields, Index, UInt, width_for
-from fewbits.core.kernel import kernel, out_of_line, uncompiled
+from fewbits.core.kernel import out_of_line, uncompiled
+from fewbits.core.linking import prebuilt
 from fewbits.core.parameters import Real
 from fewbits.core.protocol import Messages, OneShot, Serial
 from fewbits.core.step import Step
@@ -58,13 +59,6 @@ class Questions(RankingProtocol, Messages):
                 swapped = ranks[np.uint64(late[pair])] < ranks[np.uint64(early[pair])]
                 message.swaps[slot] += int(swapped)
 
-    def record(self, board: View, message: View, queue: Ints, place: int) -> None:
-        for slot in range(self.questions):
-            pair = np.uint64(queue[np.uint64(place)])
-            place = place + 1 if place + 1 < len(queue) else 0
-            board.swaps[pair] += message.swaps[slot]
-            board.asked[pair] += self.rows
-
     def fit_shares(self, board: View, step: Step) -> Answer:
         """The fit to each pair's share of swaps. A pair that was never asked counts as even."""
         shares = np.where(board.asked > 0, board.swaps / np.maximum(board.asked, 1), 0.5)
@@ -72,7 +66,9 @@ class Questions(RankingProtocol, Messages):
 
     def spread(self, swaps: Ints, asked: Ints, center: Ints) -> Floats:
         heard = asked > 0
-        return spread_from_pairs(self.members[:, heard], swaps[heard] / asked[heard], center)
+        return spread_from_pairs(
+            self.members.compress(heard, 1), swaps[heard] / asked[heard], center
+        )
 
 
 class PairQueries(Questions, OneShot):
@@ -90,7 +86,13 @@ class PairQueries(Questions, OneShot):
         self.reply(message, batch, self.queue, self.in_rotation(step))
 
     def absorb(self, board: View, message: View, step: Step) -> None:
-        self.record(board, message, self.queue, self.in_rotation(step))
+        # The pairs follow one another, but for a wrap, and so are added in vector code.
+        place, done = self.in_rotation(step), 0
+        while done < self.questions:
+            count = min(self.questions - done, self.pairs - place)
+            board.swaps[place : place + count] += message.swaps[done : done + count]
+            board.asked[place : place + count] += self.rows
+            place, done = 0, done + count
 
     @uncompiled
     def decide(self, board: View, step: Step) -> Answer:
@@ -134,7 +136,12 @@ class PairsInDoubt(Questions, Serial):
         self.reply(message, batch, board.queue[: board.length], self.place(board, step))
 
     def absorb(self, board: View, message: View, step: Step) -> None:
-        self.record(board, message, board.queue[: board.length], self.place(board, step))
+        place, length = self.place(board, step), board.length
+        for slot in range(self.questions):
+            pair = np.uint64(board.queue[np.uint64(place)])
+            place = place + 1 if place + 1 < length else 0
+            board.swaps[pair] += message.swaps[slot]
+            board.asked[pair] += self.rows
         if step.number + 1 == self.survey:
             board.surveyed[0], board.surveyed[1] = board.swaps, board.asked
             self.plan(board)
@@ -156,7 +163,7 @@ class PairsInDoubt(Questions, Serial):
         return center, self.spread(board.surveyed[0], board.surveyed[1], center)
 
 
-@kernel
+@prebuilt
 def _queue_up(swaps: Ints, asked: Ints, members: Ints, order: Ints, queue: Ints) -> int:
     """Improve `order`, and count the pairs in doubt. They lead the queue; near pairs come next."""
     items, leads = len(order), np.zeros((2, len(order), len(order)))

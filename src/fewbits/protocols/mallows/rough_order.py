@@ -21,10 +21,9 @@ from fewbits.protocols.mallows.pairs import (
     list_pairs,
     spread_from_pairs,
 )
-from fewbits.protocols.mallows.sums import added, counter_unit, counter_width
+from fewbits.protocols.mallows.sums import counter_unit, counter_width, in_units, likeliest_spreads
 from fewbits.rankings.columns import COLUMNS
 from fewbits.rankings.orders import Ints
-from fewbits.rankings.spreads import spreads_from_sums
 
 Share = Annotated[Real, Field(gt=0, lt=1, description="of the rankings, for Borda's count")]
 
@@ -97,6 +96,7 @@ class Borda(RoughOrder):
         )
         self.width = max(1, min(spare, counter_width(farthest, self.rest)))
         self.unit = counter_unit(farthest, self.rest, self.width)
+        self.positions, self.starts = np.arange(items), np.array([0, items])
         self.memory = Fields(
             order=UInt(self.low_width, size=items),
             counts=UInt(high_width, size=items),
@@ -111,16 +111,16 @@ class Borda(RoughOrder):
             for more in batch.distances(memory.order, first, min(first + COLUMNS, stop)):
                 far, left = far + more, left - 1
                 if left == 0:
-                    coins = Coins(key, number)
-                    memory.distance = added(memory.distance, far, self.unit, self.width, coins, 0)
+                    total = memory.distance + in_units(
+                        far, self.unit, Coins(key, number).uniform(0)
+                    )
+                    memory.distance = min(total, (1 << self.width) - 1)
                     number, far, left = number + 1, 0, self.batch
 
-    @uncompiled
     def decide(self, memory: View, step: Step) -> Answer:
-        total, whole = np.array([float(memory.distance * self.unit)]), np.array([0, self.items])
-        return memory.order, spreads_from_sums(
-            total, float(self.rest), np.arange(self.items), whole
-        )
+        total = np.empty(1)
+        total[0] = memory.distance * self.unit
+        return memory.order, likeliest_spreads(total, self.rest + 0.0, self.positions, self.starts)
 
 
 class PairBand(RoughOrder):

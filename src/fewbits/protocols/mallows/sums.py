@@ -4,18 +4,18 @@ import numpy as np
 
 from fewbits.core.errors import InputError
 from fewbits.core.fields import MAX_WIDTH, width_for
-from fewbits.core.randomness import Coins
+from fewbits.core.linking import prebuilt
 from fewbits.protocols.mallows.common import RankingProtocol
 from fewbits.rankings.blocks import Partition
 from fewbits.rankings.orders import Floats
 from fewbits.rankings.spreads import spreads_from_sums
 
+likeliest_spreads = prebuilt(spreads_from_sums)
 
-def added(count: int, amount: int, unit: int, width: int, coins: Coins, position: int) -> int:
-    """A counter of `unit`s after `amount` more, rounded at random to be right on average."""
-    if unit > 1:
-        amount = (amount + coins.below(unit, position)) // unit
-    return min(count + amount, (1 << width) - 1)
+
+def in_units(amount: int, unit: int, chance: float) -> int:
+    """Rounded at random, to be right on average."""
+    return amount if unit == 1 else int(amount * (1 / unit) + chance)
 
 
 def sum_width(largest: int, rankings: int) -> int:
@@ -53,6 +53,7 @@ class BlockProtocol(RankingProtocol):
 
     def spreads(self, means: Floats) -> Floats:
         """The likeliest φ of every block, from each statistic's mean for one ranking."""
-        sums = np.zeros(len(self.blocks))
-        sums[self.counted] = means
-        return spreads_from_sums(sums, 1.0, self.members, self.starts)
+        sums = np.zeros(len(self.starts) - 1)
+        for b in range(len(means)):
+            sums[self.counted[b]] = means[b]
+        return likeliest_spreads(sums, 1.0, self.members, self.starts)

@@ -10,7 +10,14 @@ from fewbits.core.views import View
 from fewbits.problems.order_counts import add_column_swaps, keep_columns
 from fewbits.problems.orders import Answer, Orders
 from fewbits.protocols.mallows.common import RankingProtocol
-from fewbits.protocols.mallows.numbering import DIGIT, from_numbers, to_number, to_numbers
+from fewbits.protocols.mallows.numbering import (
+    DIGIT,
+    MOST_ITEMS_IN_A_WORD,
+    from_numbers,
+    to_number,
+    to_numbers,
+    to_word,
+)
 from fewbits.protocols.mallows.pairs import as_matrix, count_pairs
 from fewbits.rankings.columns import COLUMNS, ranks_from_v, side_by_side, v_from_ranks
 from fewbits.rankings.orders import Ints
@@ -37,9 +44,16 @@ class WholeRanking(RankingProtocol, OneShot):
     def encode(self, message: View, batch: Orders, step: Step) -> None:
         if self.in_columns:
             self.encode_columns(message, batch)
-        else:
-            for row in range(self.sent):
-                number = to_number(batch.ranks(row), self.positions, self.digits + 1)
+            return
+        for row in range(self.sent):
+            ranks = batch.ranks(row)
+            if self.items <= MOST_ITEMS_IN_A_WORD:
+                word = to_word(ranks)
+                for digit in range(self.digits):
+                    message.low[row, digit], word = word & (1 << DIGIT) - 1, word >> DIGIT
+                message.top[row] = word
+            else:
+                number = to_number(ranks, self.positions, self.digits + 1)
                 for digit in range(self.digits):
                     message.low[row, digit] = number[digit]
                 message.top[row] = number[self.digits]
