@@ -45,11 +45,9 @@ class TwoSpellings[**P, R]:
 
     @property
     def _numba_type_(self) -> Any:
-        from numba import typeof
+        from fewbits.core.native.linking import inlined
 
-        from fewbits.core.native.functions import inner
-
-        return typeof(inner(self.compiled))
+        return inlined(self.compiled)
 
 
 def compiled_as[**P, R](compiled: Callable[P, R]) -> Callable[[Callable[P, R]], Callable[P, R]]:

@@ -1,9 +1,11 @@
-"""Call a kernel's cached machine code from compiled code."""
+"""The types by which compiled code calls what is in `core/linking.py`."""
 
 from typing import Any
 
 from numba.core import types
 from numba.extending import models, register_model
+
+from fewbits.core.native.functions import inner
 
 
 class Linked(types.Dispatcher):
@@ -15,3 +17,7 @@ class Linked(types.Dispatcher):
 
 
 register_model(Linked)(models.OpaqueModel)
+
+
+def inlined(function: Any) -> Any:
+    return types.Dispatcher(inner(function))
