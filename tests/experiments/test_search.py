@@ -127,6 +127,16 @@ def test_a_search_over_bits_starts_at_the_least_budget_that_runs(run):
             {"outcome": "not reached"},
             "stays below 99",
         ),
+        (
+            study('vary = "dim", target = 0.9, max = 8', "steps = 999", "bias = 0.1"),
+            {"outcome": "already met", "needed": None, "low": None, "high": None},
+            "stays above 0.9 up to 8",
+        ),
+        (
+            study('vary = "dim", target = 0.9, min = 50, max = 99', "steps = 4", "bias = 0.1"),
+            {"outcome": "not reached", "low": None, "high": None},
+            "success stays below 0.9",
+        ),
         (means('vary = "steps", target = 1e-4, max = 64'), {"reached": False}, "stays above"),
         (
             study(f"{STEPS}, max = {exact_steps(64, 0.1)}", "trials = 50"),

@@ -171,6 +171,9 @@ class Search:
             except StopIteration as end:
                 found = self._conclusion(end.value, finder.readings, goal)
                 break
+        if found["outcome"] != "crossed" and table.vary not in (*_RESOURCES, "bias"):
+            # More of it may harm, so nothing says on which side a crossing would lie.
+            found |= {"needed": None, "low": None, "high": None}
         visited = [(self.point(value), results[value]) for value in sorted(results)]
         found["trials"] = sum(result.trials for _, result in visited)
         found["steps_simulated"] = float(sum(p.job.settings.steps * r.trials for p, r in visited))
