@@ -84,6 +84,15 @@ def test_weights_are_the_softmax_of_the_estimates(protocol, rate):
         cost = board.cost.copy()  # Or rounding errors would feed back, and grow.
 
 
+@pytest.mark.parametrize(("dim", "batch"), [(49, 2), (50, 2), (5, 3000)])
+def test_hedge_lays_many_or_fine_weights_end_to_end(dim, batch):
+    cost, hedge = np.zeros(dim), Hedge(rate=2.0, compiled=False)
+    for _, sent, board in watch(spaced(dim), hedge, steps=20, batch=batch):
+        cost += sent / batch
+        assert board.weight / board.total == pytest.approx(special.softmax(-2 * cost))
+        assert board.starts[:dim] == pytest.approx(board.weight.cumsum() - board.weight)
+
+
 def test_tsallis_inf_solves_for_its_weights():
     def weights(cost, time):
         def at(x):

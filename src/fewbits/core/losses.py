@@ -10,7 +10,7 @@ from fewbits.core.kernel import kernel, out_of_line
 from fewbits.core.primitives import draw, draw_into
 from fewbits.core.problem import Problem
 from fewbits.core.randomness import Coins
-from fewbits.core.variates import unit
+from fewbits.core.rounding import EXACT_BELOW, nearest_whole, quick_unit
 
 Wholes = NDArray[np.int64]
 
@@ -34,12 +34,30 @@ class LossProblem(Problem):
     if TYPE_CHECKING:
         dim: int
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # A shortcut holds only for the `arm_loss` that it was written beside.
+        author = next(vars(base) for base in cls.__mro__ if "arm_loss" in vars(base))
+        for shortcut in "_total_loss", "_add_losses":
+            setattr(cls, shortcut, author.get(shortcut, vars(LossProblem)[shortcut]))
+
     def arm_loss(self, truth: int, coins: Coins, arm: int) -> float:
         """This arm's loss in the instance that `coins` stand for. Use no negative position."""
         raise NotImplementedError
 
     def mean_loss(self, truth: int, arm: int) -> float:
         raise NotImplementedError
+
+    def _total_loss(self, truth: int, batch: Any, arm: int) -> float:
+        """An arm's losses in a batch, added in order. Override it only for speed."""
+        total = 0.0
+        for row in range(batch.size):
+            total += batch._drawn(arm, row)
+        return total
+
+    def _add_losses(self, truth: int, batch: Losses, into: NDArray[np.float64]) -> None:
+        """Turn zeros into every arm's `_total_loss`. Override it only for speed."""
+        batch._add_one_by_one(into)
 
     def charge(self, totals: NDArray[np.float64], truth: int, action: int, batch: Any) -> None:
         self.charge_against(totals, truth, action, truth, batch)
@@ -69,10 +87,7 @@ class _LossBatch(Batch):
 
     @out_of_line
     def _average(self, arm: int) -> float:
-        total = 0.0
-        for row in range(self.size):
-            total += self._drawn(arm, row)
-        return total / self.size
+        return float(self._problem._total_loss(self._truth, self, arm) / self.size)
 
     def _drawn(self, arm: int, row: int) -> float:
         coins = Coins(self._data_key, self._first + row)
@@ -81,7 +96,7 @@ class _LossBatch(Batch):
     def _rounded(self, loss: float, arm: int, top: int) -> int:
         if self._problem.binary and self.size == 1:
             return top * (loss > 0)
-        return _at_random(loss * top, draw(self._data_key, self._first, -1 - arm))
+        return int(_at_random(loss * top, draw(self._data_key, self._first, -1 - arm)))
 
 
 class Pulls(_LossBatch):
@@ -110,15 +125,18 @@ class Losses(_LossBatch):
     def all_rounded(self, top: int = 1) -> Wholes:
         """`rounded` of every arm, as a new array. It is the fast way to read them all."""
         losses = np.zeros(self._problem.dim)
+        self._problem._add_losses(self._truth, self, losses)
+        if self._problem.binary and self.size == 1:
+            return _scaled(losses, top)
+        return _all_rounded(losses, self.size, top, self._data_key, self._first)
+
+    def _add_one_by_one(self, losses: NDArray[np.float64]) -> None:
         for row in range(self.size):
             for block in range(len(losses) + 63 >> 6):
                 part = losses[block << 6 : block + 1 << 6]
                 for lane in range(len(part)):
                     # Spelled so that a draw which 64 arms share is lifted out of the loop.
                     part[lane] += self._drawn(block << 6 | lane & 63, row)
-        if self._problem.binary and self.size == 1:
-            return _scaled(losses, top)
-        return _all_rounded(losses, self.size, top, self._data_key, self._first)
 
     def _checked(self, arm: int) -> int:
         if arm != int(arm) or not 0 <= arm < self._problem.dim:
@@ -126,10 +144,10 @@ class Losses(_LossBatch):
         return int(arm)
 
 
-def _at_random(scaled: float, word: int) -> int:
+def _at_random(scaled: float, word: int) -> float:
     """Rounded down or up, without bias."""
     whole = np.floor(scaled)
-    return int(whole + (unit(word) < scaled - whole))
+    return float(whole + (quick_unit(word) < scaled - whole))
 
 
 @kernel
@@ -146,5 +164,7 @@ def _all_rounded(sums: NDArray[np.float64], size: int, top: int, key: int, insta
     draw_into(words, key, instance, -len(sums))
     for arm in range(len(sums)):
         word = words[np.uint64(len(sums) - 1 - arm)]
-        levels[arm] = _at_random(np.divide(sums[arm], size) * top, word)
+        loss = sums[arm] if size == 1 else np.divide(sums[arm], size)
+        level = _at_random(loss * top, word)
+        levels[arm] = nearest_whole(level) if top < EXACT_BELOW else int(level)
     return levels

@@ -7,10 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from fewbits.core.errors import InputError
 from fewbits.core.exponentials import exponentials
 from fewbits.core.fields import Fields, Float
-from fewbits.core.kernel import out_of_line
+from fewbits.core.kernel import kernel, out_of_line
 from fewbits.core.parameters import Real
+from fewbits.core.primitives import add_scaled
+from fewbits.core.rounding import EXACT_BELOW, as_float
 from fewbits.core.step import Step
 from fewbits.core.views import View
 from fewbits.protocols.online.feedback import FeedbackGame
@@ -23,6 +26,10 @@ _THROWS = 100
 _RANGE = 1e100
 # A table of exponentials is faster than working them out, while it stays in cache.
 _MOST_SHRINKS = 2048
+# From so many arms on, passes over whole arrays are faster than one loop.
+_MANY_ARMS = 48
+
+Floats = NDArray[np.float64]
 
 
 class ExponentialWeights(FeedbackGame):
@@ -98,14 +105,16 @@ class ExponentialWeights(FeedbackGame):
 
     def use_notches(self, notch: float, most: int) -> None:
         """For `setup`, after `use_weights`, if estimates are from 0 to `most` times `notch`."""
+        if most >= EXACT_BELOW:
+            raise InputError(f"estimates can have fewer than 2⁵¹ notches, not {most:,}")
         self.notch = notch
         tabled = range(most + 1 if most < _MOST_SHRINKS else 0)
         self.shrinks = np.array([math.exp(-self.first_rate * notch * level) for level in tabled])
 
     def penalize_all(self, board: View, levels: NDArray[np.int64]) -> None:
         """Add `levels[arm]` notches to each arm's total."""
-        if not len(self.shrinks):
-            self._penalize_finely(board, levels)
+        if not len(self.shrinks) or len(levels) >= _MANY_ARMS:
+            self._penalize_in_bulk(board, levels)
             return
         end = 0.0
         for arm in range(len(levels)):
@@ -118,13 +127,18 @@ class ExponentialWeights(FeedbackGame):
             self.reweigh(board, board.rate)
 
     @out_of_line
-    def _penalize_finely(self, board: View, levels: NDArray[np.int64]) -> None:
-        estimates = np.empty(len(levels))
-        for arm in range(len(levels)):
-            estimates[arm] = levels[arm] * self.notch
-        board.cost += estimates
-        board.weight = exponentials(board.cost, board.base, -board.rate)
-        self._lay_out(board)
+    def _penalize_in_bulk(self, board: View, levels: NDArray[np.int64]) -> None:
+        """By whole arrays, whose checks are vector code."""
+        add_scaled(board.cost, _as_floats(levels), self.notch)
+        if len(self.shrinks):
+            board.weight *= _looked_up(self.shrinks, levels)
+        else:
+            board.weight = exponentials(board.cost, board.base, -board.rate)
+        starts = _starts(board.weight)
+        board.starts[: self.dim] = starts[:-1]
+        board.line = board.total = starts[-1]
+        if not 1 / _RANGE < starts[-1] < _RANGE:
+            self.reweigh(board, board.rate)
 
     @out_of_line
     def _lay_out(self, board: View) -> None:
@@ -150,3 +164,33 @@ class ExponentialWeights(FeedbackGame):
             end += board.weight[arm]
         board.line = board.total = end
         return end
+
+
+@kernel
+def _as_floats(levels: NDArray[np.int64]) -> Floats:
+    values = np.empty(len(levels))
+    for arm in range(len(levels)):
+        values[arm] = as_float(levels[arm])
+    return values
+
+
+@kernel
+def _looked_up(table: Floats, levels: NDArray[np.int64]) -> Floats:
+    values = np.empty(len(levels))
+    for arm in range(len(levels)):
+        if not 0 <= levels[arm] < len(table):
+            raise IndexError("a level outside 0, ..., most was given to penalize_all()")
+        values[arm] = table[np.uint64(levels[arm])]
+    return values
+
+
+@kernel
+def _starts(weights: Floats) -> Floats:
+    """Where each weight starts, and then where the last ends. Pairs don't wait for each other."""
+    starts, end = np.empty(len(weights) + 1), 0.0
+    for pair in range(len(weights) >> 1):
+        left, right = weights[2 * pair], weights[2 * pair + 1]
+        starts[2 * pair], starts[2 * pair + 1], end = end, end + left, end + (left + right)
+    starts[len(weights) & -2] = end
+    starts[-1] = end + weights[-1] * (len(weights) & 1)
+    return starts
