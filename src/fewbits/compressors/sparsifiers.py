@@ -14,6 +14,8 @@ from fewbits.core.primitives import as_doubles
 from fewbits.core.step import Step
 from fewbits.core.views import View
 
+_MAGNITUDE = (1 << 63) - 1
+
 Width = Annotated[Literal[16, 32, 64], Field(description="the bits of each value")]
 
 
@@ -63,16 +65,43 @@ class TopK(Compressor):
 
 @kernel
 def _largest(values: Vector, count: int) -> NDArray[np.int64]:
-    """The indices of the largest magnitudes, by bisection on their bit patterns.
+    """The indices of the largest magnitudes, which sort as their bit patterns do."""
+    patterns, indices, filled = values.view(np.int64), np.empty(count + 1, np.int64), 0
+    bar = _bar_by_sorting(patterns, count) if count <= 4 else _bar_by_bisection(patterns, count)
+    for i in range(len(patterns)):
+        indices[np.uint64(filled)] = i
+        filled += patterns[i] & _MAGNITUDE > bar
+    for i in range(len(patterns)):
+        if filled == count:
+            break
+        indices[filled] = i
+        filled += patterns[i] & _MAGNITUDE == bar
+    return indices[:count]
+
+
+def _bar_by_sorting(patterns: NDArray[np.int64], count: int) -> int:
+    """The magnitude that follows the largest `count`, with the top five kept in registers."""
+    a = b = c = d = e = -1
+    for i in range(len(patterns)):
+        key = patterns[i] & _MAGNITUDE
+        a, key = max(a, key), min(a, key)
+        b, key = max(b, key), min(b, key)
+        c, key = max(c, key), min(c, key)
+        d, e = max(d, key), max(e, min(d, key))
+    return (a, b, c, d, e)[count]
+
+
+def _bar_by_bisection(patterns: NDArray[np.int64], count: int) -> int:
+    """At most `count` magnitudes are above it, and at least that many reach it.
 
     A pass that only counts is vector code, so a dozen cost less than one that sorts.
     """
     # Padded, so that no pass ends on single values. No bar is below the padding.
-    patterns, keys, high = values.view(np.int64), np.empty(len(values) + 15 & -16, np.int64), 0
+    keys, high = np.empty(len(patterns) + 15 & -16, np.int64), 0
     for i in range(len(keys) - 16, len(keys)):
         keys[np.uint64(i)] = -1
-    for i in range(len(values)):
-        keys[i] = patterns[i] & (1 << 63) - 1
+    for i in range(len(patterns)):
+        keys[i] = patterns[i] & _MAGNITUDE
     for i in range(len(keys)):
         high = max(high, keys[i])
     # At most `count` keys are above `high`, and more are above `low`. The first stride halves.
@@ -86,13 +115,4 @@ def _largest(values: Vector, count: int) -> NDArray[np.int64]:
             high, above, stride = bar, passed, 2 * stride
         else:
             low = bar
-    indices, filled = np.empty(count + 1, np.int64), 0
-    for i in range(len(values)):
-        indices[np.uint64(filled)] = i
-        filled += keys[i] > high
-    for i in range(len(keys)):
-        if filled == count:
-            break
-        indices[filled] = i
-        filled += keys[i] == high
-    return indices[:count]
+    return high
