@@ -75,6 +75,45 @@ def test_best_column_settles_a_near_tie_in_full(tmp_path, dim):
         coins = Coins(1, instance)
         expected = values[coins.below(9, 0)] > coins.uniform(1)
         assert (Signs(1, instance, 1, problem, 0, -1).counts(0, dim) == expected).all()
+        assert Signs(1, instance, 1, problem, 0, -1).count(instance) == expected[instance]
+    batch, every = Signs(250, 0, 1, problem, 0, -1), [Coins(1, row) for row in range(250)]
+    counts = sum(values[coins.below(9, 0)] > coins.uniform(1) for coins in every)
+    for start, stop in (0, dim), (1, 4), (dim // 3, dim):
+        assert (batch.counts(start, stop) == counts[start:stop]).all()
+
+
+@pytest.mark.parametrize("given", [{"dim": 70, "bias": 0.2}, {"means": [0, 0.3, 0.9, 1]}])
+def test_a_batchs_losses_are_those_of_its_instances(given):
+    problem = fb.problems.Experts(**given)._prepared()
+    arms, batch = range(problem.dim), Losses(250, 4, 1, problem, 2, 0)
+    totals = [sum(problem.arm_loss(2, Coins(1, 4 + i), arm) for i in range(250)) for arm in arms]
+    assert [batch.loss(arm) for arm in arms] == [total / 250 for total in totals]
+    assert list(batch.all_rounded(250)) == totals
+
+
+def test_a_subclass_with_its_own_losses_inherits_no_shortcut():
+    class Certain(fb.problems.Experts):
+        def arm_loss(self, truth, coins, arm):
+            return float(arm)
+
+    batch = Losses(9, 0, 1, Certain(dim=2, bias=0.1)._prepared(), 0, 0)
+    assert (batch.loss(1), list(batch.all_rounded(9))) == (1, [0, 9])
+
+
+@pytest.mark.parametrize(("start", "stop"), [(0, 190), (100, 109), (118, 123)])
+def test_rounded_sums_are_those_of_the_values(tmp_path, start, stop):
+    np.save(tmp_path / "table.npy", np.random.default_rng(0).normal(size=(30, 20)))
+    dithers = np.random.default_rng(1).uniform(-0.5, 0.5, 37)
+    for problem in (
+        fb.problems.SparsePCA(dim=20, bias=0.3, family="gaussian"),
+        fb.problems.BestPair(path=tmp_path / "table.npy"),
+    ):
+        posed = job_for(problem, fb.protocols.SegmentScan(), bits=99, steps=1).posed
+        batch = Reals(37, 5, 1, posed, posed.truth(Coins(0, 0)), -1)
+        levels = np.rint(8 * batch.values(start, stop) + dithers[:, None])
+        sums, rises = batch._rounded_sums(start, stop, 8, dithers)
+        assert (sums == levels.sum(axis=0)).all()
+        assert (rises >= levels.clip(0).sum(axis=0)).all()
 
 
 @pytest.mark.parametrize(("size", "top"), [(1, 1), (1, 6), (3, 2)])

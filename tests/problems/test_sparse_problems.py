@@ -146,6 +146,17 @@ def test_so_they_are_past_a_word_of_coordinates_and_a_block_of_rows(start, stop,
         assert (signs.rows(0, rows).counts(start, stop) == (products[:rows] > 0).sum(axis=0)).all()
 
 
+def test_a_batch_of_signs_has_the_hidden_correlation_in_every_window():
+    posed = job_of(
+        SparsePCA(dim=5, bias=0.5, family="gaussian"), RoundRobin(), bits=1, steps=1
+    ).posed
+    for number in range(10):
+        batch = Signs(9, 0, 1, posed, (number, *pair_at(number)), -1)
+        counts = [batch.count(pair) for pair in range(10)]
+        for start, stop in combinations(range(11), 2):
+            assert list(batch.counts(start, stop)) == counts[start:stop]
+
+
 @pytest.mark.parametrize(("start", "count"), [(0, 11), (3, 2), (9, 5)])
 def test_reports_are_the_instances_in_a_window(start, count):
     _, batch = batch_of(Spikes, SPARSE._prepared(), 1300)

@@ -56,6 +56,20 @@ def test_the_memory_is_the_same_wherever_the_steps_are_cut(name, batch):
 
 
 @pytest.mark.slow
+def test_counters_stop_at_their_ends_wherever_the_steps_are_cut():
+    problem = SparsePCA(dim=4, bias=0.5, family="gaussian")
+    job = job_for(problem, SegmentScan(), bits=200, steps=900)
+    kept = []
+    for stride in 1, 50:
+        runner, trials = Runner(job), Trials.fresh(job, range(1))
+        for first in range(0, 850, stride):
+            runner.advance(trials, range(first, first + stride), SPEAK | HEAR)
+        kept.append(trials.kept)
+    assert job.protocol.most - 9 < kept[0].max() <= job.protocol.most
+    np.testing.assert_array_equal(*kept)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if case[2]])
 def test_batching_leaves_the_learners_memory(name):
     problem, learner, bits = CASES[name]

@@ -35,6 +35,17 @@ class CovariateProblem(Problem):
         for place in range(len(into)):
             into[place] = place
 
+    def _fill(
+        self, block: Vector, truth: Any, batch: Batch, top: int, first: int, count: int
+    ) -> None:
+        """Start a row with each instance's `count` values from place `first`, from row `top` on.
+
+        Override it only for speed.
+        """
+        rows = borrowed(block)
+        for row in range(len(rows)):
+            self.covariates(truth, batch._coins(top + row), rows[row, :count], first)
+
     def support(self, answer: Vector, count: int) -> NDArray[np.int64]:
         """The `count` coordinates that an answer names."""
         if len(answer) != self.dim or not 0 < dot(answer, answer) < math.inf:
@@ -76,7 +87,10 @@ class Covariates(Batch):
         self._problem.coordinates(self._truth, self._coins(row), into)
 
     def _read_vectors(self, block: NDArray[np.float64], first_row: int) -> None:
-        rows = borrowed(block)
+        rows, problem = borrowed(block), self._problem
+        if problem.nonzeros == problem.dim:
+            problem._fill(block, self._truth, self, first_row, 0, problem.dim)
+            return
         for row in range(len(rows)):
             self._read_vector(rows[row, : self._problem.dim], first_row + row)
 
@@ -94,13 +108,14 @@ class Covariates(Batch):
 @kernel
 def strongest(vector: Vector, count: int) -> NDArray[np.int64]:
     """The coordinates of the `count` largest magnitudes, largest first; ties go to the earliest."""
-    chosen, filled = np.zeros(count, np.int64), 0
-    for i in range(len(vector)):
-        place = filled
-        while place and abs(vector[i]) > abs(vector[chosen[place - 1]]):
-            if place < count:
-                chosen[place] = chosen[place - 1]
-            place -= 1
-        if place < count:
-            chosen[place], filled = i, min(filled + 1, count)
+    chosen, filled, bar = np.zeros(count, np.int64), 0, -1.0
+    for i in range(len(vector) if count else 0):
+        size, place = abs(vector[i]), min(filled, count - 1)
+        if size <= bar:
+            continue
+        while place and size > abs(vector[np.uint64(chosen[np.uint64(place - 1)])]):
+            chosen[np.uint64(place)], place = chosen[np.uint64(place - 1)], place - 1
+        chosen[np.uint64(place)], filled = i, min(filled + 1, count)
+        if filled == count:
+            bar = abs(vector[chosen[count - 1]])
     return chosen

@@ -39,6 +39,11 @@ class MeanProblem(Problem):
         """Add every coordinate to `into`. Override it only for speed."""
         add_scaled(into, self.whole_point(truth, coins), 1.0)
 
+    def _add_at(self, truth: Vector, coins: Coins, places: NDArray[np.int64], into: Vector) -> None:
+        """Add these coordinates, which are in range, to `into`. Override it only for speed."""
+        for i in range(len(into)):
+            into[i] += self.point_coordinate(truth, coins, places[i])
+
     def score(self, truth: Vector, answer: Any) -> float:
         error = difference(answer, truth)
         return dot(error, error)
@@ -64,12 +69,11 @@ class Points(Batch):
     def mean_at(self, coordinates: NDArray[np.int64]) -> Vector:
         """These coordinates of the mean. No others are drawn."""
         problem, truth, total = self._problem, borrowed(self._truth), np.zeros(len(coordinates))
+        for coordinate in coordinates:
+            if not 0 <= coordinate < problem.dim:
+                raise IndexError("a coordinate outside 0, ..., dim - 1 was read")
         for row in range(self.size):
-            coins = self._coins(row)
-            for i in range(len(total)):
-                if not 0 <= coordinates[i] < problem.dim:
-                    raise IndexError("a coordinate outside 0, ..., dim - 1 was read")
-                total[i] += problem.point_coordinate(truth, coins, coordinates[i])
+            problem._add_at(truth, self._coins(row), coordinates, total)
         return self._averaged(total)
 
     def _averaged(self, total: Vector) -> Vector:

@@ -1,18 +1,27 @@
-import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fewbits.core.errors import InputError
-from fewbits.core.kernel import out_of_line
-from fewbits.core.primitives import bits_above
+from fewbits.core.kernel import kernel, out_of_line
+from fewbits.core.primitives import add_words, bits_above, borrowed, prefetch
 from fewbits.core.randomness import Coins
-from fewbits.core.signs import SignProblem
-from fewbits.problems.table import TableProblem, column_means
+from fewbits.core.signs import ROWS_AT_ONCE, SignProblem, Signs
+from fewbits.problems.columns import Floats, column_means, table_range
+from fewbits.problems.table import TableProblem
 
 # A chance is first compared as a whole number up to this, and in full only where that ties.
 _LEVELS = 2**15 - 1
+# In levels: a table that stays in the nearer caches, and a cache line.
+_CACHED, _LINE = 1 << 17, 32
+# How many instances ahead a row is asked for.
+_AHEAD = 6
+# Up to so many columns are quicker one by one than 64 at once.
+_FEW = 4
+
+Levels = NDArray[np.int16]
+Wholes = NDArray[np.int64]
 
 
 class BestColumn(TableProblem, SignProblem):
@@ -25,15 +34,14 @@ class BestColumn(TableProblem, SignProblem):
     compiled = True
 
     def setup(self) -> None:
-        values = self.read_table()
-        low, high = values.min(), values.max()
+        self.chances = self.read_table()
+        low, high = table_range(self.chances)
         if low == high:
             raise InputError(f"{self.path}: every cell is {low:g}, so no column is the largest")
-        # Halved first, so that the range of any finite numbers is finite.
-        self.chances = values / 2
-        self.chances -= low / 2
-        self.chances /= high / 2 - low / 2
-        self.dim, self.levels = values.shape[1], _levels(self.chances)
+        # The last row is read past its end.
+        self.dim, self.levels = self.chances.shape[1], np.zeros(self.chances.size + 64, np.int16)
+        _to_chances(self.chances, self.levels[:-64], low, high)
+        self.is_redefined = type(self).sign_word is not BestColumn.sign_word
         means = column_means(self.chances, sign=1)
         # Means that differ only by rounding are tied, and each of them is a right answer.
         self.is_best = means >= means.max() - 1e-14
@@ -42,20 +50,25 @@ class BestColumn(TableProblem, SignProblem):
         return 0  # The table is the truth, the same in every trial.
 
     def sign_word(self, truth: int, coins: Coins, start: int, count: int) -> int:
-        row, threshold = coins.below(len(self.chances), 0), coins.uniform(1)
-        first = ((start >> 6) * len(self.chances) + row) * min(self.dim, 64)
-        bar = int(threshold * _LEVELS)
-        above = bits_above(self.levels, first, bar)
-        if above == bits_above(self.levels, first, bar - 1):
-            return above >> (start & 63)
-        return self._compared_in_full(row, start, count, threshold)
+        if len(self.levels) > _CACHED:
+            # Steps that read one instance mostly take the columns in turn.
+            later = Coins(coins._key, coins._instance + _AHEAD).below(len(self.chances))
+            prefetch(self.levels, later * self.dim + start + _AHEAD * count)
+        row, threshold = _instance(coins, len(self.chances))
+        if count == 1:
+            level, bar = self.levels[row * self.dim + start], int(threshold * _LEVELS)
+            if level != bar:
+                return int(level > bar)
+        return _signs(self.chances, self.levels, row, threshold, start, count)
 
-    @out_of_line
-    def _compared_in_full(self, row: int, start: int, count: int, threshold: float) -> int:
-        word = np.int64(0)
-        for lane in range(count):
-            word |= np.int64(self.chances[row, start + lane] > threshold) << lane
-        return int(word)
+    def _add_counts(self, truth: int, batch: Signs, into: Wholes, start: int) -> bool:
+        if batch.size < 8 or self.is_redefined:
+            return False
+        key, first = batch._data_key, batch._first
+        counts = _counts(self.chances, self.levels, key, first, batch.size, start, len(into))
+        for column in range(len(into)):
+            into[column] += counts[column]
+        return True
 
     def score(self, truth: int, answer: int) -> bool:
         return bool(self.is_best[int(answer)])
@@ -68,14 +81,65 @@ class BestColumn(TableProblem, SignProblem):
         return [*super().notes(), f"The largest mean is in {best}."]
 
 
-def _levels(chances: NDArray[np.float64]) -> NDArray[np.int16]:
-    """In panels of 64 columns, each of which stays in cache while a batch is counted."""
-    rows, dim = chances.shape
-    shape = -(-dim // 64), rows, min(dim, 64)
-    # A narrower panel's last rows are read past their end.
-    levels = np.zeros(math.prod(shape) + 64, np.int16)
-    for first, panel in zip(range(0, dim, 64), levels[:-64].reshape(shape)):
-        np.multiply(
-            chances[:, first : first + 64], _LEVELS, panel[:, : dim - first], casting="unsafe"
-        )
-    return levels
+@kernel
+def _to_chances(values: Floats, levels: Levels, low: float, high: float) -> None:
+    """In place. Cells are halved first, so that the range of any finite numbers is finite."""
+    cells, span = values.reshape(-1), high / 2 - low / 2
+    for i in range(len(cells)):
+        cells[i] = chance = np.divide(cells[i] / 2 - low / 2, span)
+        levels[i] = np.int32(chance * _LEVELS)
+
+
+def _instance(coins: Coins, rows: int) -> tuple[int, float]:
+    """Its row and its threshold."""
+    return coins.below(rows, 0), coins.uniform(1)
+
+
+def _signs(
+    chances: Floats, levels: Levels, row: int, threshold: float, start: int, count: int
+) -> int:
+    first, bar = row * chances.shape[1] + start, int(threshold * _LEVELS)
+    above, reached = bits_above(levels, first, bar), bits_above(levels, first, bar - 1)
+    return above if above == reached else _compared_in_full(chances, row, threshold, start, count)
+
+
+@out_of_line
+def _compared_in_full(chances: Floats, row: int, threshold: float, start: int, count: int) -> int:
+    word = np.int64(0)
+    for lane in range(count):
+        word |= np.int64(chances[row, start + lane] > threshold) << lane
+    return int(word)
+
+
+@kernel
+def _counts(
+    chances: Floats, levels: Levels, key: int, first: int, size: int, start: int, width: int
+) -> Wholes:
+    """Of `size` instances from the `first` on, at `width` columns from `start`."""
+    chances, levels, counts = borrowed(chances), borrowed(levels), np.zeros(width, np.int64)
+    rows, thresholds = np.empty(ROWS_AT_ONCE, np.int64), np.empty(ROWS_AT_ONCE)
+    words, dim = np.empty(ROWS_AT_ONCE, np.int64), chances.shape[1]
+    for top in range(0, size, ROWS_AT_ONCE):
+        height = min(ROWS_AT_ONCE, size - top)
+        for k in range(height):
+            rows[k], thresholds[k] = _instance(Coins(key, first + top + k), len(chances))
+        if width <= _FEW:
+            for column in range(width):
+                counts[column] += _count(chances, rows[:height], thresholds, start + column)
+            continue
+        for left in range(0, width, 64):
+            lanes, column = min(64, width - left), start + left
+            for k in range(height):
+                if left + 64 < width:  # The row's next 64 levels start on their way from memory.
+                    prefetch(levels, rows[k] * dim + column + 127 - _LINE)
+                    prefetch(levels, rows[k] * dim + column + 127)
+                words[k] = _signs(chances, levels, rows[k], thresholds[k], column, lanes)
+            add_words(counts[left:], lanes, words, height)
+    return counts
+
+
+def _count(chances: Floats, rows: Wholes, thresholds: Floats, column: int) -> int:
+    count = 0
+    for k in range(len(rows)):
+        count += chances[np.uint64(rows[k]), np.uint64(column)] > thresholds[k]
+    return count

@@ -4,15 +4,18 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fewbits.core.batch import Batch
 from fewbits.core.covariates import Vector
 from fewbits.core.errors import InputError
 from fewbits.core.kernel import kernel
 from fewbits.core.machine import require_memory
-from fewbits.core.pairs import pair_at, pair_count
-from fewbits.core.primitives import copy
+from fewbits.core.pairs import Floats, padded, pair_at, pair_count
+from fewbits.core.primitives import copy, prefetch
 from fewbits.core.randomness import Coins
 from fewbits.core.signs import Signs
-from fewbits.problems.pair_search import PairProblem, PairSigns, PairTerms
+from fewbits.problems.columns import column_ranges, standardized
+from fewbits.problems.pair_search import PairProblem, PairSigns, PairTerms, transposed
+from fewbits.problems.rows import drawn_rows
 from fewbits.problems.table import TableProblem
 
 # Correlations that differ only by rounding are tied, and each of them is a right answer.
@@ -34,11 +37,11 @@ class TableSigns(PairSigns):
         self, truth: int, batch: Signs, counts: NDArray[np.int64], start: int, columns: int
     ) -> None:
         # Filled out to whole vectors with rows in which nothing is within reach.
-        rows, reaches = np.zeros(batch.size + 15 & -16, np.int64), np.zeros(batch.size + 15 & -16)
+        reaches = np.zeros(padded(batch.size))
         for row in range(batch.size):
-            coins = batch._coins(row)
-            rows[row], reaches[row] = self.whole.row(coins), self.reach(coins)
-        _add_near(counts, start, self.whole.cells, columns, rows, reaches)
+            reaches[row] = self.reach(batch._coins(row))
+        x = self.whole._by_coordinate(truth, batch, 0, columns - 1, columns - 1)
+        _add_near(counts, start, x, reaches)
 
     def reach(self, coins: Coins) -> float:
         """A term is above the threshold if the pair's squared distance is below this."""
@@ -58,26 +61,27 @@ def _near_pairs(x: Vector, start: int, count: int, reach: float) -> int:
 
 
 @kernel
-def _add_near(
-    counts: NDArray[np.int64],
-    start: int,
-    cells: NDArray[np.float64],
-    columns: int,
-    rows: NDArray[np.int64],
-    reaches: Vector,
-) -> None:
-    x = np.empty((columns, len(rows)))
-    for row in range(len(rows)):
-        for column in range(columns):
-            x[column, row] = cells[np.uint64(rows[row]), column]
+def _add_near(counts: NDArray[np.int64], start: int, x: Floats, reaches: Vector) -> None:
     i, j = pair_at(start)
     for k in range(len(counts)):
         near = 0
-        for row in range(len(rows)):
+        for row in range(len(reaches)):
             gap = x[np.uint64(i), row] - x[np.uint64(j), row]
             near += gap * gap < reaches[row]
         counts[k] += near
         i, j = (i + 1, j) if i + 1 < j else (0, j + 1)
+
+
+@kernel
+def _copy_rows(
+    block: Floats, cells: Floats, rows: NDArray[np.int64], first: int, count: int
+) -> None:
+    for k in range(len(rows)):
+        row, later = np.uint64(rows[k]), rows[min(k + 4, len(rows) - 1)] * cells.shape[1] + first
+        for line in range(0, min(count, 128), 8):
+            prefetch(cells, later + line)
+        for j in range(count):
+            block[k, j] = cells[row, np.uint64(first + j)]
 
 
 class BestPair(TableProblem, PairProblem):
@@ -95,14 +99,15 @@ class BestPair(TableProblem, PairProblem):
 
     def setup(self) -> None:
         values = self.read_table()
-        varies = values.min(axis=0) < values.max(axis=0)
+        least, most = column_ranges(values)
+        varies = least < most
         self.dim = self.nonzeros = int(varies.sum())
         if self.dim < 2:
             raise InputError(f"{self.path}: a pair needs two columns that vary, not {self.dim}")
         require_memory(24 * self.dim**2, f"the correlations of {self.dim:,} columns")
         self.served = [name for name, kept in zip(self.names, varies) if kept]
-        self.cells, self.pairs = _standardized(values[:, varies]), pair_count(self.dim)
-        self.widest = float(np.ptp(self.cells, axis=1).max())
+        self.cells = standardized(values, np.flatnonzero(varies), np.maximum(most, -least))
+        self.pairs, self.widest = pair_count(self.dim), float(np.ptp(self.cells, axis=1).max())
         correlations = (self.cells.T @ self.cells / len(values))[np.tri(self.dim, k=-1, dtype=bool)]
         self.best = correlations >= correlations.max() - _TIED
         self._findings = self._describe(correlations, varies)
@@ -134,6 +139,19 @@ class BestPair(TableProblem, PairProblem):
     def covariate(self, truth: int, coins: Coins, coordinate: int) -> float:
         return float(self.cells[self.row(coins), coordinate])
 
+    def _fill(
+        self, block: Floats, truth: int, batch: Batch, top: int, first: int, count: int
+    ) -> None:
+        _copy_rows(block, self.cells, self._rows_of(batch, top, len(block)), first, count)
+
+    def _by_coordinate(self, truth: int, batch: Batch, first: int, count: int, last: int) -> Floats:
+        return transposed(self.cells, self._rows_of(batch, 0, batch.size), first, count, last)
+
+    def _rows_of(self, batch: Batch, top: int, count: int) -> NDArray[np.int64]:
+        return drawn_rows(
+            len(self.cells), batch._data_key, batch._first_of(top, top + count), count
+        )
+
     def choice_names(self) -> Sequence[str]:
         return _PairNames(self.served)
 
@@ -155,16 +173,6 @@ class _PairNames(Sequence[str]):
         if isinstance(chosen, range):
             return [self[pair] for pair in chosen]
         return " & ".join(self._names[i] for i in pair_at(chosen))
-
-
-def _standardized(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    # Scaled exactly, so that no square overflows. Centered twice, since a column's spread can be
-    # as small as the rounding of its mean.
-    cells: NDArray[np.float64] = np.ldexp(values, -np.frexp(np.abs(values).max(axis=0))[1])
-    for _ in range(2):
-        cells -= cells.mean(axis=0)
-    cells /= np.sqrt(np.square(cells).mean(axis=0))
-    return cells
 
 
 def _listed(names: Sequence[str], between: str) -> str:

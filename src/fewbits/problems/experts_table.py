@@ -3,9 +3,12 @@ import math
 import numpy as np
 
 from fewbits.core.errors import InputError
-from fewbits.core.losses import LossProblem
+from fewbits.core.losses import Losses, LossProblem
+from fewbits.core.primitives import add_scaled
 from fewbits.core.randomness import Coins
-from fewbits.problems.table import TableProblem, column_means
+from fewbits.problems.columns import Floats, column_means, table_range
+from fewbits.problems.rows import drawn_row
+from fewbits.problems.table import TableProblem
 
 
 class TableExperts(TableProblem, LossProblem):
@@ -22,13 +25,16 @@ class TableExperts(TableProblem, LossProblem):
         self.dim = values.shape[1]
         if self.dim < 2:
             raise InputError(f"{self.path}: there is one column, so there is no arm to choose")
-        low, high = float(values.min()), float(values.max())
+        low, high = table_range(values)
         if low == high:
             raise InputError(f"{self.path}: every cell is {low:g}, so no column is the best")
         if not math.isfinite(high - low):
             raise InputError(f"{self.path}: the range of the cells is too wide for a float")
         self.zero, self.unit = (0.0, 1.0) if low >= 0 and high <= 1 else (low, high - low)
-        self.losses = values if (self.zero, self.unit) == (0, 1) else (values - low) / self.unit
+        if (self.zero, self.unit) != (0, 1):
+            values -= low
+            values /= self.unit
+        self.losses = values
         # The first row settles it for most tables.
         self.binary = all(
             ((part == 0) | (part == 1)).all() for part in (self.losses[0], self.losses)
@@ -44,6 +50,10 @@ class TableExperts(TableProblem, LossProblem):
 
     def arm_loss(self, truth: int, coins: Coins, arm: int) -> float:
         return float(self.losses[coins.below(len(self.losses)), arm])
+
+    def _add_losses(self, truth: int, batch: Losses, into: Floats) -> None:
+        for row in range(batch.size):
+            add_scaled(into, self.losses[drawn_row(self.losses, batch._coins(row))], 1.0)
 
     def notes(self) -> list[str]:
         notes = [*super().notes(), f"The least mean loss is in {self.names[self.best]}."]

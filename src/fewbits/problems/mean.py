@@ -3,6 +3,8 @@
 import math
 from typing import Annotated
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from fewbits.core.errors import InputError
@@ -12,6 +14,7 @@ from fewbits.core.points import MeanProblem, Vector
 from fewbits.core.primitives import add_scaled
 from fewbits.core.randomness import Coins
 from fewbits.core.sums import dot, scale
+from fewbits.problems.columns import column_sums, table_range
 from fewbits.problems.rows import drawn_row
 from fewbits.problems.table import TableProblem
 
@@ -48,7 +51,7 @@ class TableMean(TableProblem, MeanProblem):
 
     def setup(self) -> None:
         self.values = self.read_table()
-        largest = max(self.values.max(), -self.values.min())
+        largest = max(map(abs, table_range(self.values)))
         if largest and not _SMALLEST <= largest <= _LARGEST:
             raise InputError(
                 f"{self.path}: the largest magnitude is {largest:g}, which 32-bit floats would "
@@ -56,7 +59,8 @@ class TableMean(TableProblem, MeanProblem):
             )
         self.dim = self.values.shape[1]
         # About the first row, so that a large offset costs no precision.
-        self.means: Vector = self.values[0] + (self.values - self.values[0]).mean(axis=0)
+        first = self.values[0]
+        self.means: Vector = first + column_sums(self.values, first) / len(self.values)
 
     def truth(self, coins: Coins) -> Vector:
         return self.means
@@ -70,6 +74,11 @@ class TableMean(TableProblem, MeanProblem):
 
     def add_point(self, truth: Vector, coins: Coins, into: Vector) -> None:
         add_scaled(into, self.values[drawn_row(self.values, coins)], 1.0)
+
+    def _add_at(self, truth: Vector, coins: Coins, places: NDArray[np.int64], into: Vector) -> None:
+        row = self.values[drawn_row(self.values, coins)]
+        for i in range(len(into)):
+            into[i] += row[np.uint64(places[i])]
 
 
 def random_direction(coins: Coins, dim: int, norm: float) -> Vector:

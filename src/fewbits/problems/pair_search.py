@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from fewbits.core.batch import Batch
 from fewbits.core.covariates import CovariateProblem, Vector
 from fewbits.core.fields import MAX_WIDTH
 from fewbits.core.kernel import kernel
@@ -12,7 +13,9 @@ from fewbits.core.pairs import (
     Floats,
     add_instance,
     add_pair_terms,
+    add_rounded_terms,
     new_block,
+    padded,
     pair_at,
     pair_count,
     pair_number,
@@ -20,7 +23,7 @@ from fewbits.core.pairs import (
 from fewbits.core.primitives import borrowed
 from fewbits.core.problem import Reduction
 from fewbits.core.randomness import Coins
-from fewbits.core.reals import Reals
+from fewbits.core.reals import RealProblem, Reals, Wholes
 from fewbits.core.signs import CoordinateProblem, SignProblem, Signs
 
 
@@ -38,6 +41,21 @@ class PairProblem(CovariateProblem):
     def covariate(self, truth: Any, coins: Coins, coordinate: int) -> float:
         """One value of a dense instance."""
         raise NotImplementedError
+
+    def _fill_ending(
+        self, block: Floats, truth: Any, batch: Batch, top: int, first: int, count: int, last: int
+    ) -> None:
+        """`_fill`, and after those values that of coordinate `last`."""
+        adjacent = int(first + count == last)
+        self._fill(block, truth, batch, top, first, count + adjacent)
+        for row in range(0 if adjacent else len(block)):
+            block[row, count] = self.covariate(truth, batch._coins(top + row), last)
+
+    def _by_coordinate(self, truth: Any, batch: Batch, first: int, count: int, last: int) -> Floats:
+        """What `_fill_ending` gives, `transposed`."""
+        block = np.empty((batch.size, count + 1))
+        self._fill_ending(block, truth, batch, 0, first, count, last)
+        return transposed(block, np.arange(batch.size), 0, count, count)
 
     def is_best(self, truth: Any, pair: int) -> bool:
         raise NotImplementedError
@@ -62,37 +80,70 @@ class OverPairs(Reduction, CoordinateProblem):
         return bool(self.whole.is_best(truth, int(answer)))
 
 
-class PairTerms(OverPairs):
+class PairTerms(OverPairs, RealProblem):
     """A real coordinate for each pair, whose mean is its correlation."""
 
     def add_reals(self, truth: Any, batch: Reals, into: Floats, start: int) -> None:
         done = 0
         while done < into.shape[1]:
-            (i, j), count = pair_at(start + done), into.shape[1] - done
-            if count > j:
-                last = pair_at(start + done + count - 1)[1]
-                first, columns, number = 0, last, start + done
-            else:
-                # So few pairs have a few coordinates, which are drawn as a vector of their own.
-                count, last = min(count, j - i), j
-                first, columns, number = i, count, pair_count(count)
+            count, number, first, columns, last = _piece(start + done, into.shape[1] - done)
             block = new_block(batch.size, columns + 1)
             for top in range(0, batch.size, len(block)):
                 rows = block[: batch.size - top]
-                self._fill(rows, truth, batch, top, first, columns, last)
+                self.whole._fill_ending(rows, truth, batch, top, first, columns, last)
                 _add_block(into, top, done, count, number, rows, self.whole.by_distance)
             done += count
 
-    def _fill(
-        self, block: Floats, truth: Any, batch: Reals, top: int, first: int, count: int, last: int
-    ) -> None:
-        """With the instances from `top` on: `count` coordinates from `first`, and then `last`."""
-        rows, adjacent = borrowed(block), int(first + count == last)
-        for row in range(len(rows)):
-            coins = batch._coins(top + row)
-            self.whole.covariates(truth, coins, rows[row, : count + adjacent], first)
-            if not adjacent:
-                rows[row, count] = self.whole.covariate(truth, coins, last)
+    def _add_rounded(
+        self, truth: Any, batch: Reals, into: Wholes, start: int, per_unit: int, dithers: Floats
+    ) -> bool:
+        if batch.size < 16:
+            return False
+        done, whole = 0, self.whole
+        while done < into.shape[1]:
+            count, number, first, columns, last = _piece(start + done, into.shape[1] - done)
+            x = whole._by_coordinate(truth, batch, first, columns, last)
+            sums, rises = into[0, done : done + count], into[1, done : done + count]
+            add_rounded_terms(sums, rises, number, x, whole.by_distance, per_unit, dithers)
+            done += count
+        return True
+
+
+def _piece(start: int, count: int) -> tuple[int, int, int, int, int]:
+    """How many of these pairs to take together, and the first one's number among their vector.
+
+    Then that vector, as the `first`, `count` and `last` of `PairProblem._fill_ending`.
+    """
+    i, j = pair_at(start)
+    if count > j:
+        last = pair_at(start + count - 1)[1]
+        return count, start, 0, last, last
+    # So few pairs have a few coordinates, which are drawn as a vector of their own.
+    count = min(count, j - i)
+    return count, pair_count(count), i, count, j
+
+
+@kernel
+def transposed(table: Floats, rows: Wholes, first: int, count: int, last: int) -> Floats:
+    """Of these rows, `count` columns from `first` and then `last`, with `padded` zeros after."""
+    # An odd number of cache lines, or a column would fall in a few of the cache's sets.
+    x, end = np.empty((count + 1, padded(len(rows)) | 8)), len(rows) - 1
+    for top in range(0, len(rows), 4):
+        four = rows[top], rows[min(top + 1, end)], rows[min(top + 2, end)], rows[min(top + 3, end)]
+        for k in range(count):
+            _copy_four(x, k, top, table, four, first + k)
+        _copy_four(x, count, top, table, four, last)
+    for place in range(len(rows), padded(len(rows))):
+        for k in range(count + 1):
+            x[k, np.uint64(place)] = 0.0
+    return x
+
+
+def _copy_four(
+    x: Floats, k: int, top: int, table: Floats, rows: tuple[int, int, int, int], column: int
+) -> None:
+    for i in range(4):
+        x[np.uint64(k), np.uint64(top + i)] = table[np.uint64(rows[i]), np.uint64(column)]
 
 
 @kernel
@@ -126,5 +177,6 @@ class PairSigns(OverPairs, SignProblem):
         for top in range(0, batch.size, MAX_WIDTH):
             rows = batch.rows(top, min(top + MAX_WIDTH, batch.size))
             self.count_by_columns(truth, rows, counts, start, columns)
-        into += counts
+        for pair in range(len(into)):
+            into[pair] += counts[pair]
         return True

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
+from fewbits.core.exponentials import exponentials
 from fewbits.core.machine import require_memory
 from fewbits.core.parameters import Count, Real
 from fewbits.core.points import Vector, difference
@@ -50,8 +51,8 @@ class GaussianFeatures(Regression):
     ] = 1.0
 
     def setup(self) -> None:
-        require_memory(24 * self.dim, f"a dim of {self.dim:,}")
-        variances = np.geomspace(self.condition, 1, self.dim)
+        require_memory(32 * self.dim, f"a dim of {self.dim:,}")
+        variances = exponentials(np.linspace(1, 0, self.dim), 0.0, math.log(self.condition))
         self.spreads = np.sqrt(variances / variances.mean())
 
     def truth(self, coins: Coins) -> Vector:

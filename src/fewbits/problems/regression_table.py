@@ -7,14 +7,20 @@ import numpy as np
 from pydantic import Field
 
 from fewbits.core.errors import InputError, unknown
+from fewbits.core.exponentials import exponentials
 from fewbits.core.kernel import kernel
 from fewbits.core.points import Vector, difference
 from fewbits.core.randomness import Coins
 from fewbits.core.spelling import folded
 from fewbits.core.sums import dot
+from fewbits.problems import factors
+from fewbits.problems.columns import column_ranges, standardized
 from fewbits.problems.regression import LogisticLoss, Regression, SquaredLoss
 from fewbits.problems.rows import drawn_row
 from fewbits.problems.table import TableProblem
+
+# The product of so many numbers from 1 to 2 does not overflow.
+_SHARING = 512
 
 
 class TableRegression(TableProblem, Regression):
@@ -39,7 +45,7 @@ class TableRegression(TableProblem, Regression):
                 f"{self.path}: target: {unknown('numeric column', self.target, names)}"
             )
         target = names.index(self.target if self.target in alike else alike[0])
-        least, most = values.min(axis=0), values.max(axis=0)
+        least, most = column_ranges(values)
         varies, sizes = least < most, np.maximum(most, -least)
         if not varies[target]:
             raise InputError(f"{self.path}: the target {names[target]!r} is the same in every row")
@@ -47,11 +53,11 @@ class TableRegression(TableProblem, Regression):
             self._notes = (*self._notes, f"Left out as constant: {listed(constant)}.")
         varies[target] = False
         # The target's column holds the place of the constant.
-        columns = [*np.flatnonzero(varies), target]
-        self.features = _standardize(values.take(columns, axis=1), sizes[columns])
+        columns, labels = np.append(np.flatnonzero(varies), target), values[:, target].copy()
+        self.features = standardized(values, columns, sizes)
         self.features[:, -1] = 1
         self.dim = self.features.shape[1]
-        return values[:, target]
+        return labels
 
     def truth(self, coins: Coins) -> int:
         return 0  # The table is the truth, the same in every trial.
@@ -68,24 +74,17 @@ class TableLeastSquares(TableRegression, SquaredLoss):
     """Least squares on your own table. The target is standardized too."""
 
     def setup(self) -> None:
-        target = self._read_examples()
-        self.labels = _standardize(target.copy(), np.abs(target).max())
+        target = self._read_examples()[:, None]
+        self.labels = standardized(target, np.array([0]), np.abs(target).max(axis=0)).ravel()
         # With a factor of the covariance, a score costs dim² however many rows there are.
-        if _is_well_conditioned(gram := self.features.T @ self.features):
-            self.best = np.linalg.solve(gram, self.labels @ self.features)
-            factor = np.linalg.cholesky(gram, upper=True)
-        else:
-            self.best = np.linalg.lstsq(self.features, self.labels)[0]
-            factor = np.linalg.qr(self.features, mode="r")
-        self.factor = np.ascontiguousarray(factor / np.sqrt(len(self.labels)))
-        self.least_risk = float(np.mean((self.features @ self.best - self.labels) ** 2) / 2)
+        self.best, factor = factors.least_squares(self.features, self.labels)
+        self.factor = np.ascontiguousarray(factor / math.sqrt(len(target)))
+        errors = factors.times(self.features, self.best) - self.labels
+        self.least_risk = dot(errors, errors) / (2 * len(errors))
 
     def score(self, truth: int, answer: Any) -> float:
-        error, total = difference(answer, self.best), 0.0
-        for row in range(len(self.factor)):
-            along = dot(self.factor[row], error)
-            total += along * along
-        return total / 2
+        along = factors.times(self.factor, difference(answer, self.best))
+        return dot(along, along) / 2
 
 
 class TableLogistic(TableRegression, LogisticLoss):
@@ -100,60 +99,48 @@ class TableLogistic(TableRegression, LogisticLoss):
 
     def score(self, truth: int, answer: Any) -> float:
         weights = difference(answer, np.zeros(self.dim))
-        return _logistic_risk(self.features, self.labels, weights) - self.least_risk
+        return _logistic_risk(factors.times(self.features, weights), self.labels) - self.least_risk
 
     def notes(self) -> list[str]:
         separable = "The classes are separable, so no finite weights reach that, and SGD is slow."
         return [*super().notes(), *[separable] * (self.least_risk < 1e-9)]
 
 
-def _standardize(values: Vector, largest_magnitudes: Any) -> Vector:
-    """In place, by columns."""
-    values /= largest_magnitudes  # So that no square overflows.
-    values -= values.mean(axis=0)
-    values /= np.sqrt(np.square(values).mean(axis=0))  # `einsum` fuses on some processors.
-    return values
-
-
-def _is_well_conditioned(gram: Vector) -> bool:
-    """Whether the normal equations, which are far quicker, lose no more than six digits."""
-    sizes = np.linalg.eigvalsh(gram)
-    return bool(sizes[0] > 1e-6 * sizes[-1])
-
-
 @kernel
-def _logistic_risk(features: Vector, labels: Vector, weights: Vector) -> float:
+def _logistic_risk(predictions: Vector, labels: Vector) -> float:
     """A loss is max(x, 0) + ln(1 + exp(−|x|)), and many rows share one logarithm."""
-    total, product = 0.0, 1.0
-    for row in range(len(labels)):
-        x = (1 - 2 * labels[row]) * dot(features[row], weights)
-        total, product = total + max(x, 0.0), product * (1 + math.exp(-abs(x)))
-        if product > 1e300:
-            total, product = total + math.log(product), 1.0
-    return (total + math.log(product)) / len(labels)
+    total = 0.0
+    for top in range(0, len(labels), _SHARING):
+        part, product = predictions[top : top + _SHARING], 1.0
+        smalls = exponentials(np.abs(part), 0.0, -1.0)
+        for row in range(len(part)):
+            total += max((1 - 2 * labels[np.uint64(top + row)]) * part[row], 0.0)
+            product *= 1 + smalls[row]
+        total += math.log(product)
+    return total / len(labels)
 
 
 def _least_logistic_risk(features: Vector, labels: Vector) -> float:
     """The infimum, by Newton's method, which also nears it where no weights attain it."""
-    from scipy.special import expit
-
-    def risk(margins: Vector) -> float:
-        return float(np.logaddexp(0, -margins).mean())
-
-    if not _is_well_conditioned(gram := features.T @ features):
+    halves = np.full(len(labels), 0.5)
+    curvature = factors.cholesky(square := factors.gram(features, halves))
+    if not factors.is_well_conditioned(square, curvature):
         # An orthonormal basis, so that nearly collinear columns don't stop the descent early.
-        basis, sizes, _ = np.linalg.svd(features, full_matrices=False)
-        features = basis[:, sizes > 1e-12 * sizes[0]]
-        gram = np.eye(features.shape[1])
-    signs, margins, curvature = 2 * labels - 1, np.zeros(len(labels)), gram / 4
-    least, gain, measured_at = risk(margins), np.inf, margins
+        factor, independent = factors.pivoted_factor(features, labels)
+        features = features.take(independent, axis=1)
+        factors.whiten(factors.triangle(factor, independent), features)
+        curvature = np.eye(len(independent)) / 2
+    signs, predictions = 2 * labels - 1, np.zeros(len(labels))
+    least, gain, measured_at = _logistic_risk(predictions, labels), np.inf, predictions
     while gain > 1e-14:
-        wrong = expit(-margins)
-        if np.abs(margins - measured_at).max() > 0.1:  # Until then it is right to about a tenth.
-            scaled = features * np.sqrt(wrong * (1 - wrong))[:, None]
-            curvature, measured_at = scaled.T @ scaled, margins
-        move = signs * (features @ np.linalg.lstsq(curvature, (signs * wrong) @ features)[0])
-        while (reached := risk(margins + move)) > least:
+        wrong = 1 / (1 + exponentials(signs * predictions, 0.0, 1.0))
+        # Until then it is right to about a tenth.
+        if np.abs(predictions - measured_at).max() > 0.1:
+            curvature = factors.cholesky(factors.gram(features, np.sqrt(wrong * (1 - wrong))))
+            measured_at = predictions
+        descent = factors.solved(curvature, factors.combined(signs * wrong, features))
+        move = factors.times(features, descent)
+        while (reached := _logistic_risk(predictions + move, labels)) > least:
             move /= 2
-        margins, least, gain = margins + move, reached, least - reached
+        predictions, least, gain = predictions + move, reached, least - reached
     return least

@@ -70,12 +70,12 @@ class GaussianSigns(PairSigns):
         self, truth: Planted, batch: Signs, counts: NDArray[np.int64], start: int, columns: int
     ) -> None:
         # A word for each coordinate, with a bit for each instance.
-        minuses = np.zeros(columns + 7 & -8, np.int64)
-        for first in range(0, len(minuses), 64):
-            lanes = min(64, len(minuses) - first)
+        minuses = _minuses_by_coordinate(batch._data_key, batch._first, batch.size, columns)
+        if _is_in_a_pair(truth[2], start, len(counts)):
+            word = 0
             for row in range(batch.size):
-                word = self.minuses(truth, batch._coins(row), first, lanes)
-                add_bits(minuses, first, lanes, word, row)
+                word |= int(self.whole.covariate(truth, batch._coins(row), truth[2]) < 0) << row
+            minuses[truth[2]] = word
         _add_agreements(counts, start, minuses, batch.size)
 
     def minuses(self, truth: Planted, coins: Coins, first: int, count: int) -> int:
@@ -88,6 +88,25 @@ class GaussianSigns(PairSigns):
     @out_of_line
     def _is_minus(self, truth: Planted, coins: Coins) -> int:
         return int(self.whole.covariate(truth, coins, truth[2]) < 0)
+
+
+def _is_in_a_pair(coordinate: int, start: int, count: int) -> bool:
+    """Whether one of these pairs has it."""
+    (i, j), (last_i, last_j) = pair_at(start), pair_at(start + count - 1)
+    if j == last_j:
+        return coordinate == j or i <= coordinate <= last_i
+    return coordinate <= last_j and (coordinate >= i or coordinate <= last_i or last_j > j + 1)
+
+
+@kernel
+def _minuses_by_coordinate(key: int, first: int, rows: int, columns: int) -> NDArray[np.int64]:
+    """Of the independent normals in up to 64 instances from the `first` on."""
+    minuses = np.zeros(columns + 7 & -8, np.int64)
+    for left in range(0, len(minuses), 64):
+        lanes = min(64, len(minuses) - left)
+        for row in range(rows):
+            add_bits(minuses, left, lanes, _minuses(Coins(key, first + row), left, 1), row)
+    return minuses
 
 
 @kernel

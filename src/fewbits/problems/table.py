@@ -1,4 +1,3 @@
-import math
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -24,7 +23,7 @@ class TableProblem(Problem):
     ] = "refuse"
 
     def read_table(self) -> NDArray[np.float64]:
-        """The numbers, a row for each instance. It also sets `self.names`."""
+        """The numbers as a new array, with a row for each instance. It also sets `self.names`."""
         from fewbits.core.tables import read_numbers
 
         table = read_numbers(
@@ -36,13 +35,3 @@ class TableProblem(Problem):
     def notes(self) -> list[str]:
         size = f"{self.path.name} has {self._rows:,} rows of {len(self.names):,} columns."
         return [size, *self._notes]
-
-
-def column_means(values: NDArray[np.float64], sign: int) -> NDArray[np.float64]:
-    """Of cells in [0, 1]. Those that could be the largest, times `sign`, are summed exactly."""
-    # By rows in order, however the file lays them out.
-    sums = np.ascontiguousarray(values).sum(axis=0)
-    doubt = len(values) ** 2 * 2.0**-51 + len(values) * 1e-13
-    for column in np.flatnonzero(sign * sums >= (sign * sums).max() - doubt):
-        sums[column] = math.fsum(values[:, column].tolist())
-    return sums / len(values)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fewbits.core.covariates import Covariates, Vector, strongest
 from fewbits.core.fields import Fields, Float
 from fewbits.core.kernel import kernel
-from fewbits.core.pairs import add_pair_terms, new_block, pair_at, pair_count
+from fewbits.core.pairs import add_pair_terms, add_powers, new_block, pair_at, pair_count, symmetric
 from fewbits.core.parameters import MAX_COUNT
 from fewbits.core.primitives import add_scaled
 from fewbits.core.protocol import Learner, variant_of
@@ -61,17 +61,9 @@ class Moments(Learner):
         for top in range(0, batch.size, len(block)):
             rows = block[: batch.size - top]
             batch._read_vectors(rows, top)
-            _add_powers(sums, squares, rows)
+            add_powers(sums, squares, rows)
             add_pair_terms(products, 0, rows, False)
         memory.sums, memory.squares, memory.products = sums, squares, products
-
-
-@kernel
-def _add_powers(sums: Vector, squares: Vector, block: NDArray[np.float64]) -> None:
-    for row in range(len(block)):
-        for i in range(len(sums)):
-            sums[i] += block[row, i]
-            squares[i] += block[row, i] * block[row, i]
 
 
 @variant_of(PlugIn)
@@ -110,27 +102,13 @@ class ComponentPlugIn(Moments):
     needs = ("sparsity", "strength")
 
     def decide(self, memory: View, step: Step) -> Vector:
-        matrix = _symmetric(memory.squares, memory.products)
+        matrix = symmetric(memory.squares, memory.products)
         best, most = np.zeros(self.dim), -1.0
         for axis in strongest(memory.squares.copy(), -(-self.dim // self.sparsity)):
             component, variance = _truncated_power(matrix, axis, self.sparsity)
             if variance > most:
                 best, most = component, variance
         return best
-
-
-@kernel
-def _symmetric(diagonal: Vector, below: Vector) -> NDArray[np.float64]:
-    matrix = np.empty((len(diagonal), len(diagonal)))
-    # Eight rows at a time, so that their mirror image fills whole cache lines.
-    for top in range(0, len(matrix), 8):
-        bottom = min(top + 8, len(matrix))
-        for i in range(bottom):
-            for j in range(max(top, i + 1), bottom):
-                matrix[i, j] = matrix[j, i] = below[pair_count(j) + i]
-    for i in range(len(matrix)):
-        matrix[i, i] = diagonal[i]
-    return matrix
 
 
 @kernel

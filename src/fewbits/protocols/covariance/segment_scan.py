@@ -1,19 +1,18 @@
+import math
 from typing import Any
 
 import numpy as np
 
 from fewbits.core.fields import Field, Size
 from fewbits.core.kernel import kernel
-from fewbits.core.pairs import Floats
+from fewbits.core.pairs import BLOCK_ROWS
 from fewbits.core.protocol import variant_of
 from fewbits.core.randomness import Coins
-from fewbits.core.reals import Reals
+from fewbits.core.reals import Floats, Reals, Wholes
+from fewbits.core.rounding import nearest_whole, quick_unit
 from fewbits.core.step import Step
 from fewbits.protocols.saturating import counter, noise_reach
 from fewbits.protocols.segment_scan import SegmentScan
-
-# Values to read at once.
-_CACHED = 2048
 
 
 @variant_of(SegmentScan)
@@ -37,28 +36,57 @@ class RealSegmentScan(SegmentScan):
         return counter(self.per_unit * (drift + noise_reach(instances)), size)
 
     def joinable(self) -> int:
-        return max(8, _CACHED // self.counters) if self.batch == 1 else 1
+        return BLOCK_ROWS if self.batch == 1 else 1
 
     def _count(self, counts: Any, batch: Reals, start: int, step: Step) -> None:
-        stop, coins, totals = start + len(counts), step.private, counts.astype(np.float64)
-        if self.batch == 1:
-            by_step = batch.values(start, stop)
+        coins, totals = step.private, counts.copy()
+        dithers = _dithers(coins._key, coins._instance, batch.size // self.batch)
+        if self.batch > 1:
+            sums = batch.sums(start, start + len(counts)).reshape((1, len(counts)))
+            _add_in_turn(totals, sums, self.per_unit, self.most, dithers)
         else:
-            by_step = batch.sums(start, stop).reshape((1, len(counts)))
-        _add_rounded(totals, by_step, self.per_unit, self.most, coins._key, coins._instance)
+            at_once = batch._rounded_sums(start, start + len(counts), self.per_unit, dithers)
+            first, stop = _add_clear_of_ends(totals, at_once, self.most)
+            if first < stop:
+                values = batch.values(start + first, start + stop)
+                _add_in_turn(totals[first:stop], values, self.per_unit, self.most, dithers)
         for i in range(len(counts)):
-            counts[i] = int(totals[i])
+            counts[i] = totals[i]
 
 
 @kernel
-def _add_rounded(
-    totals: Floats, by_step: Floats, per_unit: int, most: int, key: int, number: int
+def _dithers(key: int, first: int, steps: int) -> Floats:
+    """Uniform between −½ and ½, for each step from the `first` on."""
+    dithers = np.empty(steps)
+    for later in range(steps):
+        dithers[later] = quick_unit(Coins(key, first + later).word(0)) - 0.5
+    return dithers
+
+
+@kernel
+def _add_clear_of_ends(totals: Wholes, rounded_sums: Wholes, most: int) -> tuple[int, int]:
+    """Add the sums, but for a range that holds every counter which may stop at an end on the way.
+
+    Returns that range.
+    """
+    if not len(rounded_sums):
+        return 0, len(totals)
+    sums, rises, first, stop = rounded_sums[0], rounded_sums[1], len(totals), 0
+    for i in range(len(totals)):
+        if totals[i] + rises[i] > most or totals[i] + sums[i] - rises[i] < -most:
+            first, stop = min(first, i), i + 1
+    for i in range(len(totals)):
+        totals[i] += 0 if first <= i < stop else sums[i]
+    return first, stop
+
+
+@kernel
+def _add_in_turn(
+    totals: Wholes, by_step: Floats, per_unit: int, most: int, dithers: Floats
 ) -> None:
-    """`add_saturating` for steps from this `number` on, in floats, which make vector code."""
-    high = float(most)
+    """`add_saturating` for each step."""
     for later in range(len(by_step)):
-        dither = Coins(key, number + later).uniform(0)
+        dither = dithers[later]
         for i in range(len(totals)):
-            total = totals[i] + np.floor(per_unit * by_step[later, i] + dither)
-            total = total if total < high else high
-            totals[i] = total if total > -high else -high
+            level = nearest_whole(math.fma(by_step[later, i], per_unit, dither))
+            totals[i] = max(min(totals[i] + level, most), -most)
