@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fewbits.core.kernel import kernel
 from fewbits.core.linking import prebuilt
-from fewbits.core.primitives import LONGEST_QUEUE, draw, draw_into, form_queue
+from fewbits.core.primitives import LONGEST_QUEUE, draw, form_queue
 from fewbits.core.variates import unit
 from fewbits.rankings import sampling
 from fewbits.rankings.columns import COLUMNS, Columns, ranks_from_v
@@ -26,7 +26,7 @@ _LARGEST_ENTRY = 127
 
 @kernel
 def make_guide(table: Floats) -> Bytes:
-    """For each j and each value of a coin's first bits, V[j], or −1 if later bits matter too."""
+    """At [j, c], V[j] if a coin's first bits are c, or −1 where the later bits matter too."""
     guide = np.empty((len(table) * (len(table) <= _MOST_ITEMS_GUIDED), 1 << _GUIDE_BITS), np.int8)
     for position in range(len(guide)):
         for first in range(0, guide.shape[1], _CELLS_AT_ONCE):
@@ -34,7 +34,7 @@ def make_guide(table: Floats) -> Bytes:
             for cell in range(first, first + _CELLS_AT_ONCE):
                 own = shared if shared >= 0 else _common_entry(table, position, cell, cell + 1)
                 guide[position, cell] = own
-    return guide.reshape(-1)
+    return guide
 
 
 def _common_entry(table: Floats, position: int, start: int, stop: int) -> int:
@@ -44,8 +44,7 @@ def _common_entry(table: Floats, position: int, start: int, stop: int) -> int:
 
 
 def _guided(guide: Bytes, position: int, word: int) -> int:
-    cell = np.uint64(word) >> np.uint64(64 - _GUIDE_BITS)
-    return int(guide[np.uint64(position << _GUIDE_BITS) + cell])
+    return int(guide[np.uint64(position), np.uint64(word) >> np.uint64(64 - _GUIDE_BITS)])
 
 
 @kernel
@@ -93,9 +92,9 @@ def add_column_sums(
 def draw_ranks(key: int, instance: int, table: Floats, guide: Bytes, center: Ints) -> Ints:
     items, guided = len(center), len(guide) > 0
     v = np.empty(items, np.int64)
-    draw_into(v, key, instance, 0)
-    for j in range(items):
-        entry = _guided(guide, j, v[j]) if guided else -1
+    v[0] = 0
+    for j in range(1, items):
+        entry = _guided(guide, j, draw(key, instance, j)) if guided else -1
         v[j] = entry if entry >= 0 else _exact_entry(key, instance, table, j)
     if items > LONGEST_QUEUE:
         return _long_ranks(v, center)

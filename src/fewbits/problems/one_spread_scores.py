@@ -10,7 +10,7 @@ from fewbits.rankings import divergence, sampled_variation
 from fewbits.rankings.geometric import theta_of, total_log_normalizer
 from fewbits.rankings.inversions import distance
 from fewbits.rankings.laws import window
-from fewbits.rankings.orders import Floats, Ints, inverse
+from fewbits.rankings.orders import Floats, Ints
 from fewbits.rankings.sampling import sampling_table
 
 # Total variation is estimated from this many rankings of each model.
@@ -45,11 +45,14 @@ def one_spread_scores(
 ) -> tuple[float, float, float, float, float]:
     """`RankingProblem.metrics`. `law` is the true model's `distance_law`."""
     items, p, q = len(center), theta_of(phi), theta_of(true_phi)
-    places, moved, far = inverse(true_center), np.empty(items, np.int64), 0
-    own, other, once = np.empty(items), np.empty(items), np.empty(items)
+    numbers, reals, far = np.empty((3, items), np.int64), np.empty((3, items)), 0
+    positions, places, moved = numbers[0], numbers[1], numbers[2]
+    own, other, once = reals[0], reals[1], reals[2]
     for j in range(items):
-        moved[j], own[j], other[j], once[j] = places[center[j]], p, q, 1.0
-    kl, positions = divergence._same_center(own, other), np.arange(items)
+        positions[j], places[true_center[j]], own[j], other[j], once[j] = j, j, p, q, 1.0
+    for j in range(items):
+        moved[j] = places[center[j]]
+    kl = divergence._same_center(own, other)
     at_center = total_log_normalizer(q, positions, once) - total_log_normalizer(p, positions, once)
     furthest = divergence._furthest_move(moved)
     if furthest:

@@ -48,6 +48,8 @@ class QuantizedBlocks(BlockProtocol, OneShot):
     def level(self, total: int, block: int, shift: float) -> int:
         if self.tops[block] <= self.thresholds:
             return total
+        if self.thresholds == 1:  # The same test, with no wait for a root.
+            return int(total > self.tops[block] * shift * shift)
         # A number times its rounded inverse is never above 1.
         return math.ceil(self.thresholds * math.sqrt(total * self.inverse_tops[block]) - shift)
 
@@ -57,7 +59,8 @@ class QuantizedBlocks(BlockProtocol, OneShot):
             total, shift = float(message.levels[slot]), step.public.uniform(slot)
             if self.tops[block] > self.thresholds:
                 # Each threshold passed counts for the spacing there, which makes this unbiased.
-                total *= (total - 1 + 2 * shift) * self.scales[block]
+                spacing = 2 * shift if self.thresholds == 1 else total - 1 + 2 * shift
+                total *= spacing * self.scales[block]
             board.sums[block] += total
             board.heard[block] += self.batch
 

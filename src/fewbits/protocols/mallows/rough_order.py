@@ -8,6 +8,7 @@ from pydantic import Field
 from fewbits.core.errors import InputError
 from fewbits.core.fields import Fields, UInt, width_for
 from fewbits.core.kernel import out_of_line, uncompiled
+from fewbits.core.linking import prebuilt
 from fewbits.core.parameters import Real
 from fewbits.core.protocol import Learner
 from fewbits.core.randomness import Coins
@@ -26,6 +27,18 @@ from fewbits.rankings.columns import COLUMNS
 from fewbits.rankings.orders import Ints
 
 Share = Annotated[Real, Field(gt=0, lt=1, description="of the rankings, for Borda's count")]
+
+
+@prebuilt
+def _sorted_by_sums(items: Ints, high: Ints, low: Ints, low_width: int) -> Ints:
+    """Items with equal sums keep their order."""
+    sums = np.empty(len(items), np.int64)
+    for place, item in enumerate(items):
+        sums[place] = (high[item] << low_width) + low[item]
+    order = np.argsort(sums, kind="mergesort")
+    for place in range(len(order)):
+        order[place] = items[order[place]]
+    return order
 
 
 class RoughOrder(RankingProtocol, Learner):
@@ -66,9 +79,8 @@ class RoughOrder(RankingProtocol, Learner):
 
     @out_of_line
     def sort(self, memory: View, step: Step) -> None:
-        sums = (memory.counts[: self.items] << self.low_width) + memory.order
         lots = step.fixed.permutation(self.items)
-        memory.order = lots[np.argsort(sums[lots], kind="mergesort")]
+        memory.order = _sorted_by_sums(lots, memory.counts, memory.order, self.low_width)
         memory.counts = 0
 
     def refine(self, memory: View, batch: Orders, start: int, stop: int, step: Step) -> None:
@@ -118,9 +130,9 @@ class Borda(RoughOrder):
                     number, far, left = number + 1, 0, self.batch
 
     def decide(self, memory: View, step: Step) -> Answer:
-        total = np.empty(1)
-        total[0] = memory.distance * self.unit
-        return memory.order, likeliest_spreads(total, self.rest + 0.0, self.positions, self.starts)
+        mean = np.empty(1)
+        mean[0] = memory.distance * self.unit / self.rest
+        return memory.order, likeliest_spreads(mean, self.positions, self.starts)
 
 
 class PairBand(RoughOrder):

@@ -1,5 +1,7 @@
 """Sums of V entries: counting them in few bits, and the spreads that they point to."""
 
+import math
+
 import numpy as np
 
 from fewbits.core.errors import InputError
@@ -7,10 +9,18 @@ from fewbits.core.fields import MAX_WIDTH, width_for
 from fewbits.core.linking import prebuilt
 from fewbits.protocols.mallows.common import RankingProtocol
 from fewbits.rankings.blocks import Partition
-from fewbits.rankings.orders import Floats
-from fewbits.rankings.spreads import spreads_from_sums
+from fewbits.rankings.orders import Floats, Ints
+from fewbits.rankings.spreads import block_theta
 
-likeliest_spreads = prebuilt(spreads_from_sums)
+
+@prebuilt
+def likeliest_spreads(means: Floats, members: Ints, starts: Ints) -> Floats:
+    """The φ of each block of a `Partition`, from its mean sum of V. It uses `means` up."""
+    once = np.ones(len(members))
+    for block in range(len(means)):
+        positions = members[starts[block] : starts[block + 1]]
+        means[block] = math.exp(-block_theta(means[block], positions, once))
+    return means
 
 
 def in_units(amount: int, unit: int, chance: float) -> int:
@@ -56,4 +66,4 @@ class BlockProtocol(RankingProtocol):
         sums = np.zeros(len(self.starts) - 1)
         for b in range(len(means)):
             sums[self.counted[b]] = means[b]
-        return likeliest_spreads(sums, 1.0, self.members, self.starts)
+        return likeliest_spreads(sums, self.members, self.starts)

@@ -42,24 +42,29 @@ class WholeRanking(RankingProtocol, OneShot):
         )
 
     def encode(self, message: View, batch: Orders, step: Step) -> None:
-        if self.in_columns:
-            self.encode_columns(message, batch)
-            return
-        for row in range(self.sent):
-            ranks = batch.ranks(row)
-            if self.items <= MOST_ITEMS_IN_A_WORD:
-                word = to_word(ranks)
-                for digit in range(self.digits):
-                    message.low[row, digit], word = word & (1 << DIGIT) - 1, word >> DIGIT
-                message.top[row] = word
-            else:
-                number = to_number(ranks, self.positions, self.digits + 1)
-                for digit in range(self.digits):
-                    message.low[row, digit] = number[digit]
-                message.top[row] = number[self.digits]
+        if self.sent == 1:
+            self.write(message, 0, batch.ranks(0))
+        else:
+            self.encode_several(message, batch)
+
+    def write(self, message: View, row: int, ranks: Ints) -> None:
+        if self.items <= MOST_ITEMS_IN_A_WORD:
+            word = to_word(ranks)
+            for digit in range(self.digits):
+                message.low[row, digit], word = word & (1 << DIGIT) - 1, word >> DIGIT
+            message.top[row] = word
+        else:
+            number = to_number(ranks, self.positions, self.digits + 1)
+            for digit in range(self.digits):
+                message.low[row, digit] = number[digit]
+            message.top[row] = number[self.digits]
 
     @out_of_line
-    def encode_columns(self, message: View, batch: Orders) -> None:
+    def encode_several(self, message: View, batch: Orders) -> None:
+        if not self.in_columns:
+            for row in range(self.sent):
+                self.write(message, row, batch.ranks(row))
+            return
         for start in range(0, self.sent, COLUMNS):
             v = v_from_ranks(batch.columns(start, self.sent), self.positions)
             numbers = to_numbers(v, self.digits + 1)
