@@ -158,17 +158,17 @@ class PairBand(RoughOrder):
             pairs = max(min(spare // width, every), items)
             self.shorten_to(width)
         self.rankings = min(self.rankings, self.rough + (1 << width) - 1)
-        self.positions = np.arange(items)
         self.memory = Fields(
             order=UInt(self.low_width, size=items if self.rough else 0),
             counts=UInt(width, size=pairs),
         )
 
     def refine(self, memory: View, batch: Orders, start: int, stop: int, step: Step) -> None:
-        if self.rough:
-            batch.add_swaps(memory.counts, memory.order, start, stop)
-        else:
-            batch.add_swaps(memory.counts, self.positions, start, stop)
+        # A copy, since a field and a plain array would each compile their own `add_swaps`.
+        order = np.empty(self.items, np.int64)
+        for position in range(self.items):
+            order[position] = memory.order[position] if self.rough else position
+        batch.add_swaps(memory.counts, order, start, stop)
 
     @uncompiled
     def decide(self, memory: View, step: Step) -> Answer:
