@@ -111,7 +111,7 @@ class Rankings(ScoredByModel):
             for ballots in file.ballots():
                 self._require_whole(file, ballots)
                 cells += len(ballots.orders) * items
-                require_memory((10 if self.known_center else 6) * cells, f"{self.path}")
+                require_memory((12 if self.known_center else 9) * cells, f"{self.path}")
                 if cells > ballot_draws.MOST_BALLOTS * items:
                     raise InputError(f"{self.path}: has over {ballot_draws.MOST_BALLOTS:,} rows")
                 parts.append((*_completed(ballots, items), ballots.weights))
