@@ -10,7 +10,7 @@ from fewbits.core.kernel import kernel, out_of_line
 from fewbits.core.primitives import draw, draw_into
 from fewbits.core.problem import Problem
 from fewbits.core.randomness import Coins
-from fewbits.core.rounding import EXACT_BELOW, nearest_whole, quick_unit
+from fewbits.core.rounding import EXACT_BELOW, nearest_whole
 
 Wholes = NDArray[np.int64]
 
@@ -96,7 +96,9 @@ class _LossBatch(Batch):
     def _rounded(self, loss: float, arm: int, top: int) -> int:
         if self._problem.binary and self.size == 1:
             return top * (loss > 0)
-        return int(_at_random(loss * top, draw(self._data_key, self._first, -1 - arm)))
+        word = draw(self._data_key, self._first, -1 - (arm >> 1))
+        half = (word & 2**32 - 1 ^ 2**31) - 2**31 if arm & 1 else word >> 32
+        return int(_at_random(loss * top, half))
 
 
 class Pulls(_LossBatch):
@@ -144,10 +146,10 @@ class Losses(_LossBatch):
         return int(arm)
 
 
-def _at_random(scaled: float, word: int) -> float:
-    """Rounded down or up, without bias."""
+def _at_random(scaled: float, half: int) -> float:
+    """Rounded down or up without bias, by half of a random word, with its sign."""
     whole = np.floor(scaled)
-    return float(whole + (quick_unit(word) < scaled - whole))
+    return float(whole + ((half + 0.5) * 2.0**-32 + 0.5 < scaled - whole))
 
 
 @kernel
@@ -160,11 +162,11 @@ def _scaled(losses: NDArray[np.float64], top: int) -> Wholes:
 
 @kernel
 def _all_rounded(sums: NDArray[np.float64], size: int, top: int, key: int, instance: int) -> Wholes:
-    levels, words = np.empty(len(sums), np.int64), np.empty(len(sums), np.int64)
-    draw_into(words, key, instance, -len(sums))
+    levels, words = np.empty(len(sums), np.int64), np.empty(len(sums) + 1 >> 1, np.int64)
+    draw_into(words, key, instance, -len(words))
+    halves = words.view(np.int32)
     for arm in range(len(sums)):
-        word = words[np.uint64(len(sums) - 1 - arm)]
         loss = sums[arm] if size == 1 else np.divide(sums[arm], size)
-        level = _at_random(loss * top, word)
+        level = _at_random(loss * top, halves[np.uint64(len(halves) - 1 - arm)])
         levels[arm] = nearest_whole(level) if top < EXACT_BELOW else int(level)
     return levels

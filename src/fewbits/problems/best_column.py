@@ -3,12 +3,15 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from fewbits.core.across import draw_across
 from fewbits.core.errors import InputError
 from fewbits.core.kernel import kernel, out_of_line
 from fewbits.core.primitives import add_words, bits_above, borrowed, prefetch
 from fewbits.core.randomness import Coins
 from fewbits.core.signs import ROWS_AT_ONCE, SignProblem, Signs
+from fewbits.core.variates import unit
 from fewbits.problems.columns import Floats, column_means, table_range
+from fewbits.problems.rows import drawn_rows
 from fewbits.problems.table import TableProblem
 
 # A chance is first compared as a whole number up to this, and in full only where that ties.
@@ -54,7 +57,7 @@ class BestColumn(TableProblem, SignProblem):
             # Steps that read one instance mostly take the columns in turn.
             later = Coins(coins._key, coins._instance + _AHEAD).below(len(self.chances))
             prefetch(self.levels, later * self.dim + start + _AHEAD * count)
-        row, threshold = _instance(coins, len(self.chances))
+        row, threshold = coins.below(len(self.chances), 0), coins.uniform(1)
         if count == 1:
             level, bar = self.levels[row * self.dim + start], int(threshold * _LEVELS)
             if level != bar:
@@ -90,11 +93,6 @@ def _to_chances(values: Floats, levels: Levels, low: float, high: float) -> None
         levels[i] = np.int32(chance * _LEVELS)
 
 
-def _instance(coins: Coins, rows: int) -> tuple[int, float]:
-    """Its row and its threshold."""
-    return coins.below(rows, 0), coins.uniform(1)
-
-
 def _signs(
     chances: Floats, levels: Levels, row: int, threshold: float, start: int, count: int
 ) -> int:
@@ -117,15 +115,17 @@ def _counts(
 ) -> Wholes:
     """Of `size` instances from the `first` on, at `width` columns from `start`."""
     chances, levels, counts = borrowed(chances), borrowed(levels), np.zeros(width, np.int64)
-    rows, thresholds = np.empty(ROWS_AT_ONCE, np.int64), np.empty(ROWS_AT_ONCE)
-    words, dim = np.empty(ROWS_AT_ONCE, np.int64), chances.shape[1]
+    words, thresholds = np.empty(ROWS_AT_ONCE, np.int64), np.empty(ROWS_AT_ONCE)
+    dim = chances.shape[1]
     for top in range(0, size, ROWS_AT_ONCE):
         height = min(ROWS_AT_ONCE, size - top)
+        rows = drawn_rows(len(chances), key, first + top, height)
+        draw_across(words[:height], key, first + top, 1)
         for k in range(height):
-            rows[k], thresholds[k] = _instance(Coins(key, first + top + k), len(chances))
+            thresholds[k] = unit(words[k])
         if width <= _FEW:
             for column in range(width):
-                counts[column] += _count(chances, rows[:height], thresholds, start + column)
+                counts[column] += _count(chances, rows, thresholds, start + column)
             continue
         for left in range(0, width, 64):
             lanes, column = min(64, width - left), start + left

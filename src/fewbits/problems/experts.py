@@ -5,16 +5,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from fewbits.core.across import NEXT_INSTANCE, draw_across
 from fewbits.core.errors import InputError
 from fewbits.core.kernel import kernel
 from fewbits.core.losses import Losses, LossProblem
 from fewbits.core.parameters import Count, Real
-from fewbits.core.primitives import GAMMA, STRIDE, add_words, draw
+from fewbits.core.primitives import add_words, draw
 from fewbits.core.randomness import Coins
 from fewbits.core.signs import ROWS_AT_ONCE
-
-# Adding this to a seed moves its draws on by an instance, with no multiplication.
-_NEXT_INSTANCE = np.uint64(STRIDE * GAMMA % 2**64)
 
 
 class Experts(LossProblem):
@@ -86,7 +84,7 @@ def _count_set(key: int, first: int, size: int, position: int, bit: int) -> int:
     count = 0
     for _ in range(size):
         count += draw(seed, first, position) >> bit & 1
-        seed += _NEXT_INSTANCE
+        seed += NEXT_INSTANCE
     return count
 
 
@@ -96,7 +94,7 @@ def _count_below(key: int, first: int, size: int, position: int, chance: float) 
     count, bar = 0, math.ceil(chance * 2.0**53)
     for _ in range(size):
         count += draw(seed, first, position) >> 11 & (1 << 53) - 1 < bar
-        seed += _NEXT_INSTANCE
+        seed += NEXT_INSTANCE
     return count
 
 
@@ -106,8 +104,7 @@ def _add_all_set(into: NDArray[np.float64], key: int, first: int, size: int) -> 
     for top in range(0, size, ROWS_AT_ONCE):
         height = min(ROWS_AT_ONCE, size - top)
         for block in range(len(into) + 63 >> 6):
-            for row in range(height):
-                words[row] = draw(key, first + top + row, len(into) + block)
+            draw_across(words[:height], key, first + top, len(into) + block)
             add_words(counts[64 * block :], min(64, len(into) - 64 * block), words, height)
     for arm in range(len(into)):
         into[arm] += counts[arm]

@@ -3,11 +3,11 @@ from typing import Any
 
 import numpy as np
 
+from fewbits.core.across import draw_across
 from fewbits.core.fields import Field, Size
 from fewbits.core.kernel import kernel
 from fewbits.core.pairs import BLOCK_ROWS
 from fewbits.core.protocol import variant_of
-from fewbits.core.randomness import Coins
 from fewbits.core.reals import Floats, Reals, Wholes
 from fewbits.core.rounding import nearest_whole, quick_unit
 from fewbits.core.step import Step
@@ -57,9 +57,10 @@ class RealSegmentScan(SegmentScan):
 @kernel
 def _dithers(key: int, first: int, steps: int) -> Floats:
     """Uniform between −½ and ½, for each step from the `first` on."""
-    dithers = np.empty(steps)
+    words, dithers = np.empty(steps, np.int64), np.empty(steps)
+    draw_across(words, key, first, 0)
     for later in range(steps):
-        dithers[later] = quick_unit(Coins(key, first + later).word(0)) - 0.5
+        dithers[later] = quick_unit(words[later]) - 0.5
     return dithers
 
 
