@@ -218,6 +218,12 @@ def test_pair_queries_take_turns_and_count_what_fits():
     assert sorted(board[0, 36:]) == [6] * 28 + [9] * 8
 
 
+@pytest.mark.parametrize("turn", [0, 2**32 - 1, 2**32, 2**53])
+def test_a_turn_starts_where_the_last_one_stopped(turn):
+    protocol = job_of(HIDDEN, PairQueries(), bits=11, steps=1).protocol
+    assert protocol.place_at(turn, 36, 5) == (5 + 11 * turn) % 36
+
+
 def test_pairs_that_were_never_asked_do_not_inflate_the_spread():
     problem = Mallows(items=30, phi=0, known_center=True)
     assert run(problem, PairQueries(), bits=4, steps=10)["phi_error"].mean == 0

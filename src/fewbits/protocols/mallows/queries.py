@@ -45,19 +45,19 @@ class Questions(RankingProtocol, Messages):
 
     def place_at(self, turn: int, length: int, start: int) -> int:
         """Where a turn begins in a queue that is asked round and round, from `start`."""
-        return (start + turn % length * self.questions) % length
+        # The first remainder only keeps the product within a word, and a division is slow.
+        return (start + (turn % length if turn >> 32 else turn) * self.questions) % length
 
     def in_rotation(self, step: Step) -> int:
         return self.place_at(step.number, self.pairs, step.fixed.below(self.pairs, -1))
 
     def reply(self, message: View, batch: Orders, queue: Ints, place: int) -> None:
-        early, late = self.members[0], self.members[1]
         for row in range(self.rows):
-            ranks, at = batch.ranks(row), place
+            ranks, at, members = batch.ranks(row), place, self.members
             for slot in range(self.questions):
                 pair, at = np.uint64(queue[np.uint64(at)]), at + 1 if at + 1 < len(queue) else 0
-                swapped = ranks[np.uint64(late[pair])] < ranks[np.uint64(early[pair])]
-                message.swaps[slot] += int(swapped)
+                early, late = np.uint32(members[0, pair]), np.uint32(members[1, pair])
+                message.swaps[slot] += int(ranks[late] < ranks[early])
 
     def fit_shares(self, board: View, step: Step) -> Answer:
         """The fit to each pair's share of swaps. A pair that was never asked counts as even."""
