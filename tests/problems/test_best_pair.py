@@ -79,6 +79,12 @@ def test_notes_and_ties(tmp_path):
     assert "-1.00000, is stronger" in table(tmp_path, np.c_[a, -a, d])._prepared().notes()[-1]
 
 
+def test_a_long_table_keeps_its_ties(tmp_path):
+    a, b = np.random.default_rng(0).random((2, 1_000_000)) < [[0.3], [0.01]]
+    problem = table(tmp_path, np.c_[a, a, b, b].astype(float))._prepared()
+    assert list(np.flatnonzero(problem.best)) == [0, 5]
+
+
 def test_refusals(tmp_path):
     with pytest.raises(fb.InputError, match="needs two columns that vary, not 1"):
         table(tmp_path, np.c_[VALUES[:, 0], np.ones(8)])._prepared()

@@ -33,11 +33,17 @@ def table_range(values: Floats) -> tuple[float, float]:
 @kernel
 def column_sums(values: Floats, origin: Floats) -> Floats:
     """Of each row less `origin`."""
-    sums = np.zeros(len(origin))
+    sums, excess = np.zeros(len(origin)), np.zeros(len(origin))
     for row in range(len(values)):
         for j in range(len(sums)):
-            sums[j] += values[row, j] - origin[j]
+            sums[j], excess[j] = _plus(sums[j], excess[j], values[row, j] - origin[j])
     return sums
+
+
+def _plus(total: float, excess: float, term: float) -> tuple[float, float]:
+    """Kahan's sum, whose error does not grow with the rows. `excess` is what rounding added."""
+    owed = term - excess
+    return total + owed, total + owed - total - owed
 
 
 def column_means(values: Floats, sign: int) -> Floats:
@@ -73,11 +79,11 @@ def _gather(cells: Floats, values: Floats, chosen: NDArray[np.intp], scales: Flo
 
 @kernel
 def _center_and_scale(cells: Floats, mean: Floats, rest_of_mean: Floats) -> None:
-    spreads = np.zeros(len(mean))
+    spreads, excess = np.zeros(len(mean)), np.zeros(len(mean))
     for row in range(len(cells)):
         for j in range(len(mean)):
             cells[row, j] = centered = cells[row, j] - mean[j] - rest_of_mean[j]
-            spreads[j] += centered * centered
+            spreads[j], excess[j] = _plus(spreads[j], excess[j], centered * centered)
     for j in range(len(mean)):
         spreads[j] = math.sqrt(spreads[j] / len(cells))
     for row in range(len(cells)):
