@@ -12,6 +12,8 @@ from fewbits.problems import HideAndSeek
 from fewbits.protocols import (
     Batched,
     PlugIn,
+    QuantizedSums,
+    RoundRobin,
     SegmentScan,
     SequentialScan,
     ShortlistThenRefine,
@@ -31,6 +33,21 @@ def test_exact_sums_of_every_coordinate_are_the_plug_in(rounds):
     protocol, bits = ShortlistThenRefine(shortlist=64, precision=7), 7 * 64 // (rounds - 1)
     run = {"bits": bits, "batch": 100, "trials": 3000}
     assert_rate(in_rounds(HideAndSeek(dim=64, bias=0.05), protocol, 8, rounds, **run), 0.675931)
+
+
+@pytest.mark.parametrize("machines", [62, 64])
+@pytest.mark.parametrize("protocol", [RoundRobin(), QuantizedSums()], ids=lambda p: p.name)
+def test_a_machine_that_keeps_its_batch_sends_a_new_share_each_round(protocol, machines):
+    """Four shares are all of its instance, even if the machines make whole rotations."""
+    result = in_rounds(HideAndSeek(dim=16, bias=0.15), protocol, machines, 4, bits=4, trials=2000)
+    assert_rate(result, fb.theory.largest_count_success(16, 0.15, machines))
+
+
+def test_coarse_sums_reach_the_board_when_interpreted():
+    """A certain coordinate wins all 30 majorities, as a fair one does once in 2³⁰."""
+    protocol = ShortlistThenRefine(shortlist=8, precision=1, compiled=False)
+    result = in_rounds(HideAndSeek(dim=8, bias=0.5), protocol, 30, bits=8, batch=3, trials=20)
+    assert result["success"].mean == 1
 
 
 def test_a_short_list_is_its_numpy_twin():

@@ -4,6 +4,7 @@ import math
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from fewbits.core.fields import Fields, Index, UInt, width_for
@@ -11,6 +12,7 @@ from fewbits.core.kernel import out_of_line
 from fewbits.core.parameters import Whole
 from fewbits.core.primitives import add_bits
 from fewbits.core.protocol import OneShot
+from fewbits.core.record import Switch
 from fewbits.core.signs import Signs
 from fewbits.core.step import Step
 from fewbits.core.views import View
@@ -31,10 +33,21 @@ class Rotation(OneShot):
         self.board = Fields(totals=UInt(size=self.dim), heard=UInt(size=self.dim))
         # Whole shares, so that a share that fills a word of signs stays inside one.
         self.starts = self.dim // math.gcd(self.dim, share)
+        self.has_rounds = Switch(self.machines < self.steps)
+
+    def _turn(self, step: Step) -> int:
+        """The step's place in the rotation, where each machine's turns come in a row.
+
+        Otherwise a machine that keeps its batch could come back to the same share every round.
+        """
+        if not self.has_rounds:
+            return step.number
+        rounds, longer = divmod(self.steps, self.machines)
+        return step.machine * rounds + min(step.machine, longer) + step.round
 
     def _window(self, step: Step) -> tuple[int, int]:
         """This step's first coordinate, and how much of its share comes before the wrap to 0."""
-        passed = (step.number + step.fixed.below(self.starts, -1)) * self.share
+        passed = (self._turn(step) + step.fixed.below(self.starts, -1)) * self.share
         start = int(np.int64(np.uint64(passed) % np.uint64(self.dim)))  # Unsigned is quicker.
         return start, min(self.share, self.dim - start)
 
@@ -147,14 +160,20 @@ class QuantizedSums(Rotation):
     def encode(self, message: View, batch: Signs, step: Step) -> None:
         if self.levels > self.batch:  # Each sum has a level of its own.
             self._count(message.levels, batch, step)
-            return
+        else:
+            message.levels = self.reports(batch, step)
+
+    def reports(self, batch: Signs, step: Step) -> NDArray[np.int64]:
+        """The level of each sum in this step's share."""
         counts, coins = np.zeros(self.share, np.int64), step.private
         self._count(counts, batch, step)
+        if self.levels > self.batch:
+            return counts
         for i in range(len(counts)):
             excess = counts[i] - self.middle + (coins.uniform(i) - 0.5) * self.dither
             level = np.floor(excess * (1 / self.spacing) + self.levels / 2)
             counts[i] = int(min(max(level, 0.0), self.levels - 1.0))
-        message.levels = counts
+        return counts
 
     def _count(self, counts: Any, batch: Signs, step: Step) -> None:
         start, before = self._window(step)

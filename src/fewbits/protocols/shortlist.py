@@ -71,8 +71,8 @@ class ShortlistThenRefine(Serial):
         told = {
             name: getattr(self, name) for name in ("bits", "batch", "bias") if name in vars(self)
         }
-        steps = self.machines * self.refinements
-        return QuantizedSums(precision=self.precision)._prepared(dim=length, steps=steps, **told)
+        sums, steps = QuantizedSums(precision=self.precision), self.machines * self.refinements
+        return sums._prepared(dim=length, steps=steps, machines=steps, **told)
 
     def _vote_worth(self, length: int) -> float:
         """In levels, what a vote says of a fair coordinate's sum beyond its machine's report."""
@@ -87,11 +87,10 @@ class ShortlistThenRefine(Serial):
             numbers, width = np.zeros(self.votes, np.int64), self.vote_width
             self.vote.encode(_Numbers(numbers, numbers), batch, step)
         else:
-            numbers, width = np.zeros(self.sums.share, np.int64), self.level_width
             # Coordinates are counted 64 at once, so only a few are worth counting one by one.
             every = batch.counts(0, self.dim if 64 * self.sums.share > self.dim else 0)
             listed = _Listed(batch, every, board.listed)
-            self.sums.encode(_Numbers(numbers, numbers), listed, self._refining(step))
+            numbers, width = self.sums.reports(listed, self._refining(step)), self.level_width
         for number in numbers:
             message.code.write(number, width)
 
