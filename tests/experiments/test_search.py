@@ -280,3 +280,42 @@ def test_a_width_replaces_a_trial_count_and_still_covers(run, text, exact, width
     assert 0.85 * width < np.median(widths) <= max(widths) <= width
     held = sum(row["low"] <= exact <= row["high"] for row in rows)
     assert binomtest(held, seeds, 0.95, alternative="less").pvalue > FALSE_ALARM
+
+
+def rare_loss(search, top):
+    """The excess risk is ½ in a trial that misses the hidden cell, and otherwise 0."""
+    return study(search, top, "dim = 4, bias = 0.25").replace("hide-and-seek", "bilinear")
+
+
+def excess_risk(steps):
+    return (1 - success(16, 0.25, steps)) / 2
+
+
+def test_a_width_waits_for_a_rare_loss(run):
+    top = f"steps = 80\ninterval_width = 0.004\nseed = {[*range(60)]}"
+    rows = run(rare_loss("", top).rpartition("\n")[0]).summary.to_pylist()
+    held = [r["low"] <= excess_risk(80) <= r["high"] for r in rows if r["metric"] == "excess_risk"]
+    assert binomtest(sum(held), 60, 0.95, alternative="less").pvalue > FALSE_ALARM
+
+
+def test_a_search_allows_for_a_rare_loss(run):
+    asked = 'vary = "steps", metric = "excess_risk", target = 0.002, goal = "at most"'
+    rows = run(rare_loss(asked, f"seed = {[*range(60)]}")).thresholds.to_pylist()
+    exact = next(steps for steps in range(1, 999) if excess_risk(steps) <= 0.002)
+    held = sum(row["low"] <= exact <= row["high"] for row in rows)
+    assert binomtest(held, 60, 0.95, alternative="less").pvalue > FALSE_ALARM
+
+
+def test_a_search_over_steps_tries_whole_rounds(run):
+    """Two rounds, the fewest that run, give exact sums of every coordinate."""
+    top = "machines = 50\nkeep_batch = true\nbits = 4"
+    rounds = 'name = "shortlist-then-refine", shortlist = 4'
+    row = only(run(study(STEPS, top, "dim = 4, bias = 0.4", rounds)))
+    assert (row["outcome"], row["needed"]) == ("already met", 100)
+
+
+def test_a_search_over_batch_tries_whole_updates(run):
+    batched = 'name = "batched", learner = "plug-in", learner_batch = 50'
+    text = study('vary = "batch", target = 0.9', "steps = 1\nbits = 1000", protocol=batched)
+    row = only(run(text))
+    assert row["low"] <= -(-exact_steps(64, 0.1) // 50) * 50 <= row["high"] <= 400

@@ -144,6 +144,11 @@ def test_a_study_reads_the_same_however_it_is_typed(tmp_path_factory, text, rand
         ("steps = 9", "samples = 9\nbatch = 2", "batch 2 does not divide samples 9"),
         (
             "steps = 9",
+            "samples = 9\nmachines = 3\nkeep_batch = true",
+            "there are machines × batch samples",
+        ),
+        (
+            "steps = 9",
             'steps = [1, 2]\nbatch = [1, 2, 3]\ntie = ["steps", "batch"]',
             "equally long",
         ),

@@ -18,6 +18,8 @@ Floats = NDArray[np.float64]
 # arrived.
 BLOCK = 1 << 15
 _TAIL = 0.025
+# Student's interval for a loss that is mostly 0 needs about this many trials in which it is not.
+_FEWEST_LOSSES = 30
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ class Sums:
     squares: Floats
     """About the mean."""
     binary: NDArray[np.bool_]
+    nonzero: NDArray[np.int64]
+    """How many trials scored other than 0."""
     choices: Counter[int]
 
     def student(self, columns: int | slice, tail: float) -> tuple[Floats, Floats, Floats]:
@@ -64,7 +68,8 @@ def add_up(scores: Floats, choices: NDArray[np.int64] | None, sums: Sums | None 
     """`sums`, and then trials that start a block. `scores` has a row for each column."""
     for first in range(0, scores.shape[1], BLOCK):
         block = scores[:, first : first + BLOCK]
-        trials, binary = block.shape[1], ((block == 0) | (block == 1)).all(axis=1)
+        trials, nonzero = block.shape[1], (block != 0).sum(axis=1)
+        binary = (block == 1).sum(axis=1) == nonzero
         counted = Counter(() if choices is None else choices[first : first + BLOCK].tolist())
         with np.errstate(invalid="ignore", over="ignore"):
             totals = block.sum(axis=1)
@@ -74,7 +79,8 @@ def add_up(scores: Floats, choices: NDArray[np.int64] | None, sums: Sums | None 
                 squares += sums.squares + gap**2 * (trials * sums.trials / (trials + sums.trials))
                 trials, totals = trials + sums.trials, totals + sums.totals
                 binary, counted = binary & sums.binary, counted + sums.choices
-        sums = Sums(trials, totals, squares, binary, counted)
+                nonzero += sums.nonzero
+        sums = Sums(trials, totals, squares, binary, nonzero, counted)
     assert sums is not None
     return sums
 
@@ -95,9 +101,24 @@ class Means:
         if metric not in self.metrics:
             raise KeyError(unknown("metric", metric, self.metrics))
         column = self.metrics.index(metric)
-        if metric in self._problem.proportions and self._sums.binary[column]:
+        if self._is_proportion(column):
             return proportion(int(self._sums.totals[column]), self.trials, tail)
         return Estimate(*map(float, self._sums.student(column, tail)))
+
+    def _is_proportion(self, column: int) -> bool:
+        return self.metrics[column] in self._problem.proportions and bool(self._sums.binary[column])
+
+    def shows_its_spread(self, metric: str) -> bool:
+        """False if the interval may be narrow only because rare scores have yet to come."""
+        column, estimate = self.metrics.index(metric), self[metric]
+        varied = estimate.low < estimate.high and self._sums.nonzero[column] >= _FEWEST_LOSSES
+        return self._is_proportion(column) or bool(varied)
+
+    def typical_size(self, metric: str) -> float:
+        """Σx²/Σx: of a loss that is often 0, about how large it is otherwise."""
+        column = self.metrics.index(metric)
+        total = self._sums.totals[column]
+        return float(self._sums.squares[column] / total + total / self.trials)
 
     def curve(self, metric: str) -> pa.Table:
         """A running metric over time, such as regret: `step`, `mean`, `low`, `high`."""

@@ -127,11 +127,14 @@ class _Samples(Parameters):
 
 
 def _settings(run: Row) -> Settings:
-    if "samples" in run:
+    if by_samples := "samples" in run:
         if "steps" in run:
             raise InputError("give steps or samples, not both")
         total = validated(_Samples, {"samples": run.pop("samples"), "batch": run.get("batch", 1)})
         if total.samples % total.batch:
             raise InputError(f"batch {total.batch:,} does not divide samples {total.samples:,}")
         run["steps"] = total.samples // total.batch
-    return validated(Settings, run)
+    settings = validated(Settings, run)
+    if by_samples and settings.keep_batch:
+        raise InputError("with keep_batch there are machines × batch samples; give steps instead")
+    return settings

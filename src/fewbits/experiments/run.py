@@ -87,8 +87,12 @@ def _measure(point: Point, study: Study) -> Task[Visit]:
 
 def _excess_width(result: Means, study: Study) -> float:
     """The widest interval over its goal. No number of trials helps a mean that is not finite."""
-    estimates = ((result[metric], width) for metric, width in study.widths.items())
-    return max([0, *((e.high - e.low) / width for e, width in estimates if math.isfinite(e.mean))])
+    excess = 0.0
+    for metric, width in study.widths.items():
+        if math.isfinite((estimate := result[metric]).mean):
+            trusted = result.shows_its_spread(metric)
+            excess = max(excess, (estimate.high - estimate.low) / width if trusted else math.inf)
+    return excess
 
 
 def _facts(study: Study, visits: list[Visit], store: Store | None) -> Facts:

@@ -10,7 +10,7 @@ from fewbits.core.component import parameter_model
 from fewbits.core.errors import BudgetError, FewbitsError, InputError, unknown
 from fewbits.core.parameters import MAX_COUNT, Count, Parameters, Real, validated
 from fewbits.experiments.crossing import TAIL, Crossing, Finder, Reading, Readings
-from fewbits.experiments.means import Means
+from fewbits.experiments.means import Estimate, Means, proportion
 from fewbits.experiments.recipe import Key, Point, Recipe, Row, Values, at
 from fewbits.experiments.schedule import Task
 from fewbits.experiments.span import Span
@@ -131,12 +131,26 @@ class Search:
         table, unit = self.table, 1 if self._whole else None
         if table.vary == "samples":
             unit = validated(_Batch, {"batch": self._fixed.get(("run", "batch"), 1)}).batch
+        unit = unit and unit * self._stride(unit)
         least = table.min or unit or min(_LEAST_REAL, (table.max or 1) / 1000)
         usual = _MOST_STEPS if table.vary in ("steps", "samples") else _MOST
         span = Span(least, table.max or min(max(usual, 1000 * least), MAX_COUNT), unit, self._runs)
         if span.least > span.cap:
             raise InputError(f"{table.vary} has no value from min to max")
         return span
+
+    def _stride(self, unit: int) -> int:
+        """In units, how far apart the values that run are, if a setting spaces them evenly."""
+        if self._key == ("run", "batch"):
+            stride = self._fixed.get(("protocol", "learner_batch"))
+        elif self._key in (("run", "steps"), ("run", "samples")):
+            stride = self._fixed.get(("run", "machines"))  # For protocols that need whole rounds.
+        else:
+            return 1
+        if not isinstance(stride, int | float) or not 1 <= stride <= MAX_COUNT:
+            return 1
+        whole = 2 * int(stride) * unit
+        return int(stride) if self._runs(whole) and not self._runs(whole + unit) else 1
 
     def _require_target(self, point: Point) -> None:
         metric, target = self.table.metric, self.table.target
@@ -167,7 +181,7 @@ class Search:
         while True:
             results.update(zip(wanted, (yield [(self.point(v), n) for v, n in wanted.items()])))
             try:
-                wanted = asking.send({v: self._reading(v, results[v]) for v in wanted})
+                wanted = asking.send({v: self._reading(v, results) for v in wanted})
             except StopIteration as end:
                 found = self._conclusion(end.value, finder.readings, goal)
                 break
@@ -181,13 +195,20 @@ class Search:
             found["bits_used"] = results[found["high"]].bits_used
         return self.parameters | found | {"least": self.least, "cap": self.cap}, visited
 
-    def _reading(self, value: float, result: Means) -> Reading:
-        estimate = result.estimate(self.table.metric, TAIL)
+    def _reading(self, value: float, results: dict[float, Means]) -> Reading:
+        result, metric = results[value], self.table.metric
+        estimate = result.estimate(metric, TAIL)
         if math.isnan(estimate.mean):
             raise FewbitsError(
                 f"{self.label}: {self.table.metric} is not a number at "
                 f"{self.table.vary} = {_text(value)}, so the search can't go on"
             )
+        lossless = estimate.low == estimate.high == 0 < self.table.target
+        lossy = [v for v in results if lossless and 0 < results[v][metric].mean < math.inf]
+        if lossy and result.trials < self._most_trials:
+            # A rare loss may be yet to come, as large as at the nearest value that had any.
+            size = results[min(lossy, key=lambda v: abs(v - value))].typical_size(metric)
+            estimate = Estimate(0.0, 0.0, size * proportion(0, result.trials, TAIL).high)
         return Reading(result.trials, estimate)
 
     def _conclusion(self, found: Crossing, readings: Readings, goal: str | None) -> Row:
