@@ -55,6 +55,24 @@ def test_it_has_no_leak_and_its_modes_agree(problem, protocol, run):
     assert fb.check(problem, protocol, **run).mode_difference is None
 
 
+def takes_faults(problem, protocol, run):
+    try:
+        return bool(job_for(problem, protocol, **run | {"drop_rate": 0.5}))
+    except fb.InputError:
+        return False
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", [{"drop_rate": 0.3}, {"drop_rate": 1}, {"flip_rate": 0.01}])
+def test_a_protocol_that_accepts_faults_ends_with_numbers(fault):
+    cases = [case for case in EVERY_BUILT_IN if takes_faults(*case)]
+    assert cases
+    for problem, protocol, run in cases:
+        interpreted = type(protocol)(**protocol.parameters | {"compiled": False})
+        result = fb.simulate(problem, interpreted, trials=12, **run | fault)
+        assert not np.isnan(result[result.metrics[0]].mean), (problem, protocol)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("placement", ["trials", "machines"])
 def test_ray_gives_the_same_trials(placement):

@@ -197,10 +197,21 @@ def test_whole_rankings_past_those_that_wait_on_the_board():
 
 
 @pytest.mark.parametrize(("drop_rate", "error"), [(0.5, 0.0), (1 - 1e-9, 0.4)])
-def test_a_lost_ranking_is_not_counted(drop_rate, error):
+@pytest.mark.parametrize(
+    "protocol", [WholeRanking(), PairQueries(), PairsInDoubt(share=1), QuantizedBlocks()], ids=repr
+)
+def test_a_lost_ranking_is_not_counted(protocol, drop_rate, error):
     # 500 rankings give φ to within 0.008, and none give 1.
-    result = run(HIDDEN, WholeRanking(), bits=PLENTY, steps=1000, drop_rate=drop_rate)
-    assert result["phi_error"].mean == pytest.approx(error, abs=0.032)
+    known = {"known_center": isinstance(protocol, QuantizedBlocks)}
+    problem = Mallows(**HIDDEN.parameters | known)
+    result = run(problem, protocol, trials=3, bits=PLENTY, steps=1000, drop_rate=drop_rate)
+    assert result.table["phi_error"].to_pylist() == pytest.approx([error] * 3, abs=0.032)
+
+
+def test_a_survey_counts_even_if_its_last_message_is_lost():
+    # About 45 rankings give φ to within 0.027, and nine trials in ten lose that message.
+    result = run(HIDDEN, PairsInDoubt(share=0.9), trials=8, bits=PLENTY, steps=500, drop_rate=0.9)
+    assert max(result.table["phi_error"].to_pylist()) < 4 * 0.027
 
 
 @pytest.mark.slow

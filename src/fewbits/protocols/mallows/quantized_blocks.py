@@ -67,5 +67,6 @@ class QuantizedBlocks(BlockProtocol, OneShot):
     def decide(self, board: View, step: Step) -> Answer:
         means = np.empty(len(self.counted))
         for b in range(len(means)):
-            means[b] = board.sums[b] / board.heard[b]
+            # A block whose messages were all lost is taken for uniform.
+            means[b] = board.sums[b] / board.heard[b] if board.heard[b] else self.largest[b] / 2
         return self.center, self.spreads(means)

@@ -65,7 +65,8 @@ class Questions(RankingProtocol, Messages):
         return self.fit(as_matrix(self.items, shares, 1.0), 1.0, step)
 
     def spread(self, swaps: Ints, asked: Ints, center: Ints) -> Floats:
-        heard = asked > 0
+        if not (heard := asked > 0).any():
+            return np.ones(1)
         return spread_from_pairs(
             self.members.compress(heard, 1), swaps[heard] / asked[heard], center
         )
@@ -122,6 +123,7 @@ class PairsInDoubt(Questions, Serial):
             order=Index(self.items, size=self.items),
             queue=Index(self.pairs, size=self.pairs),
             length=UInt(),
+            planned=UInt(1),
         )
 
     def start(self, board: View, step: Step) -> None:
@@ -142,8 +144,9 @@ class PairsInDoubt(Questions, Serial):
             place = place + 1 if place + 1 < length else 0
             board.swaps[pair] += message.swaps[slot]
             board.asked[pair] += self.rows
-        if step.number + 1 == self.survey:
-            board.surveyed[0], board.surveyed[1] = board.swaps, board.asked
+        # The survey's last message may be lost, and until a plan no question depends on an answer.
+        if not board.planned and step.number + 1 >= self.survey:
+            board.surveyed[0], board.surveyed[1], board.planned = board.swaps, board.asked, 1
             self.plan(board)
         elif step.number >= self.survey and step.offset + 1 == self.period:
             self.plan(board)
@@ -160,7 +163,8 @@ class PairsInDoubt(Questions, Serial):
     @uncompiled
     def decide(self, board: View, step: Step) -> Answer:
         center = self.fit_shares(board, step)[0]
-        return center, self.spread(board.surveyed[0], board.surveyed[1], center)
+        swaps, asked = board.surveyed if board.planned else (board.swaps, board.asked)
+        return center, self.spread(swaps, asked, center)
 
 
 @prebuilt
