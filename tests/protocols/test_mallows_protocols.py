@@ -208,6 +208,30 @@ def test_a_lost_ranking_is_not_counted(protocol, drop_rate, error):
     assert result.table["phi_error"].to_pylist() == pytest.approx([error] * 3, abs=0.032)
 
 
+@pytest.mark.parametrize(
+    ("protocol", "items", "bits", "batch"),
+    [(WholeRanking(), 3, 3, 1), (WholeRanking(), 11, 26, 1), (PairQueries(), 3, 6, 2)],
+)
+def test_noise_that_still_parses_is_uniform(protocol, items, bits, batch):
+    problem = Mallows(items=items, phi=1, known_center=True)
+    result = run(problem, protocol, bits=bits, batch=batch, steps=3000, flip_rate=0.5)
+    # With 3 items and 1,200 or more messages that parse, φ has a standard error under 0.03.
+    assert result["phi_error"].mean < 4 * (0.03 if items == 3 else 0.004)
+
+
+def test_blocks_need_every_pair_to_be_heard():
+    with pytest.raises(fb.InputError, match="needs every message to arrive"):
+        run(UNEQUAL, PairQueries(), bits=7, steps=28, drop_rate=0.3)
+
+
+def test_a_machine_that_keeps_its_ranking_is_asked_each_pair_once():
+    """Six rounds are all of a ranking of four items, though the machines make whole rotations."""
+    problem, rounds = Mallows(items=4, phi=0.3), {"machines": 12, "keep_batch": True, "steps": 72}
+    asked = run(problem, PairQueries(), trials=5, bits=1, **rounds)
+    whole = run(problem, WholeRanking(), trials=5, bits=5, steps=12)
+    assert asked["phi_error"].mean == pytest.approx(whole["phi_error"].mean)
+
+
 def test_a_survey_counts_even_if_its_last_message_is_lost():
     # About 45 rankings give φ to within 0.027, and nine trials in ten lose that message.
     result = run(HIDDEN, PairsInDoubt(share=0.9), trials=8, bits=PLENTY, steps=500, drop_rate=0.9)

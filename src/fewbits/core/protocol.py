@@ -34,7 +34,7 @@ class Protocol(Component):
     """Parameters that a problem must make public for this protocol to serve it."""
     baseline: ClassVar[bool] = False
     """Whether it runs without a budget."""
-    needs_perfect_channel: ClassVar[bool] = False
+    needs_perfect_channel = False
     """Whether to refuse `drop_rate` and `flip_rate`."""
 
     period = MAX_COUNT

@@ -17,6 +17,7 @@ from fewbits.core.signs import Signs
 from fewbits.core.step import Step
 from fewbits.core.views import View
 from fewbits.protocols.ties import largest
+from fewbits.protocols.turns import turn
 
 # Signs in one value of a message: whole vectors of 8, as many as a field holds.
 _PIECE = 56
@@ -35,19 +36,10 @@ class Rotation(OneShot):
         self.starts = self.dim // math.gcd(self.dim, share)
         self.has_rounds = Switch(self.machines < self.steps)
 
-    def _turn(self, step: Step) -> int:
-        """The step's place in the rotation, where each machine's turns come in a row.
-
-        Otherwise a machine that keeps its batch could come back to the same share every round.
-        """
-        if not self.has_rounds:
-            return step.number
-        rounds, longer = divmod(self.steps, self.machines)
-        return step.machine * rounds + min(step.machine, longer) + step.round
-
     def _window(self, step: Step) -> tuple[int, int]:
         """This step's first coordinate, and how much of its share comes before the wrap to 0."""
-        passed = (self._turn(step) + step.fixed.below(self.starts, -1)) * self.share
+        place = turn(step, self.steps, self.machines) if self.has_rounds else step.number
+        passed = (place + step.fixed.below(self.starts, -1)) * self.share
         start = int(np.int64(np.uint64(passed) % np.uint64(self.dim)))  # Unsigned is quicker.
         return start, min(self.share, self.dim - start)
 

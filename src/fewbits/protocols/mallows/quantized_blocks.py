@@ -9,6 +9,7 @@ from fewbits.core.step import Step
 from fewbits.core.views import View
 from fewbits.problems.orders import Answer, Orders
 from fewbits.protocols.mallows.sums import BlockProtocol, sum_width
+from fewbits.protocols.turns import turn
 
 
 class QuantizedBlocks(BlockProtocol, OneShot):
@@ -32,7 +33,9 @@ class QuantizedBlocks(BlockProtocol, OneShot):
 
     def block(self, slot: int, step: Step) -> int:
         blocks = len(self.counted)
-        return slot if self.sent == blocks else int((step.number * self.sent + slot) % blocks)
+        if self.sent == blocks:
+            return slot
+        return int((turn(step, self.steps, self.machines) * self.sent + slot) % blocks)
 
     def encode(self, message: View, batch: Orders, step: Step) -> None:
         if self.one_block:

@@ -21,6 +21,7 @@ from fewbits.protocols.mallows.pairs import (
     pair_number,
     spread_from_pairs,
 )
+from fewbits.protocols.turns import turn
 from fewbits.rankings.moves import descend
 from fewbits.rankings.orders import Floats, Ints
 
@@ -41,15 +42,17 @@ class Questions(RankingProtocol, Messages):
         ]
         self.questions, self.rows = max(plans, key=lambda p: p[0] * p[1], default=(fewest, 1))
         self.members = list_pairs(self.items, self.pairs)
-        self.message = Fields(swaps=UInt(width_for(self.rows), size=self.questions))
+        self.message = Fields(swaps=Index(self.rows + 1, size=self.questions))
 
-    def place_at(self, turn: int, length: int, start: int) -> int:
-        """Where a turn begins in a queue that is asked round and round, from `start`."""
+    def place_at(self, turns: int, length: int, start: int) -> int:
+        """Where so many turns end, in a queue that is asked round and round from `start`."""
         # The first remainder only keeps the product within a word, and a division is slow.
-        return (start + (turn % length if turn >> 32 else turn) * self.questions) % length
+        return (start + (turns % length if turns >> 32 else turns) * self.questions) % length
 
-    def in_rotation(self, step: Step) -> int:
-        return self.place_at(step.number, self.pairs, step.fixed.below(self.pairs, -1))
+    def in_rotation(self, step: Step, steps: int) -> int:
+        """For a rotation that lasts this many steps."""
+        start = step.fixed.below(self.pairs, -1)
+        return self.place_at(turn(step, steps, self.machines), self.pairs, start)
 
     def reply(self, message: View, batch: Orders, queue: Ints, place: int) -> None:
         for row in range(self.rows):
@@ -82,13 +85,14 @@ class PairQueries(Questions, OneShot):
         self.set_up_questions(-(-count_pairs(self.items) // self.steps) if self.blocks[1:] else 1)
         self.board = Fields(swaps=UInt(size=self.pairs), asked=UInt(size=self.pairs))
         self.queue = np.arange(self.pairs)
+        self.needs_perfect_channel = len(self.blocks) > 1  # Or a pair might go unheard.
 
     def encode(self, message: View, batch: Orders, step: Step) -> None:
-        self.reply(message, batch, self.queue, self.in_rotation(step))
+        self.reply(message, batch, self.queue, self.in_rotation(step, self.steps))
 
     def absorb(self, board: View, message: View, step: Step) -> None:
         # The pairs follow one another, but for a wrap, and so are added in vector code.
-        place, done = self.in_rotation(step), 0
+        place, done = self.in_rotation(step, self.steps), 0
         while done < self.questions:
             count = min(self.questions - done, self.pairs - place)
             board.swaps[place : place + count] += message.swaps[done : done + count]
@@ -131,8 +135,9 @@ class PairsInDoubt(Questions, Serial):
         board.queue, board.length = np.arange(self.pairs), self.pairs
 
     def place(self, board: View, step: Step) -> int:
-        surveying = step.number < self.survey
-        return self.in_rotation(step) if surveying else self.place_at(step.offset, board.length, 0)
+        if step.number < self.survey:
+            return self.in_rotation(step, self.survey)
+        return self.place_at(step.offset, board.length, 0)
 
     def encode(self, message: View, batch: Orders, board: View, step: Step) -> None:
         self.reply(message, batch, board.queue[: board.length], self.place(board, step))

@@ -28,7 +28,9 @@ class WholeRanking(RankingProtocol, OneShot):
 
     def setup(self) -> None:
         pairs = count_pairs(self.items)
-        width = width_for(math.factorial(self.items) - 1)
+        last = math.factorial(self.items) - 1
+        width = width_for(last)
+        self.last = np.array([last >> at & (1 << DIGIT) - 1 for at in range(0, width + 1, DIGIT)])
         self.sent = max(1, min(self.bits // width, self.batch))
         self.digits, self.positions = width // DIGIT, np.arange(self.items)
         self.in_columns = side_by_side(self.items, self.sent, 0)
@@ -75,6 +77,8 @@ class WholeRanking(RankingProtocol, OneShot):
 
     def absorb(self, board: View, message: View, step: Step) -> None:
         for row in range(self.sent):
+            if not self.is_a_ranking(message, row):
+                continue
             column = board.heard % COLUMNS
             for digit in range(self.digits):
                 board.waiting[digit, column] = message.low[row, digit]
@@ -82,6 +86,14 @@ class WholeRanking(RankingProtocol, OneShot):
             board.heard += 1
             if column == COLUMNS - 1:
                 board.swaps += self.waiting_swaps(board, COLUMNS)
+
+    def is_a_ranking(self, message: View, row: int) -> bool:
+        """Flipped bits can make a number of items! or more."""
+        digit, value = self.digits, message.top[row]
+        while digit and value == self.last[digit]:
+            digit -= 1
+            value = message.low[row, digit]
+        return bool(value <= self.last[digit])
 
     @out_of_line
     def waiting_swaps(self, board: View, count: int) -> Ints:
