@@ -81,11 +81,14 @@ def _probe(job: Job) -> float:
     runner, steps = Runner(job), job.settings.steps
     trial = Trials.fresh(job, range(1))
     runner.advance(trial, range(1), SPEAK | HEAR)  # Untimed, since a first step is vetted.
-    began = time.perf_counter()
-    for block in Pace(_PROBE_SECONDS / 2, steps=1).blocks(steps, 1):
+    pace, began = Pace(job.words, _PROBE_SECONDS / 2, steps=1), time.perf_counter()
+    for block in pace.blocks(steps, 1):
+        started = time.perf_counter()
         runner.advance(trial, block, SPEAK | HEAR)
-        if (taken := time.perf_counter() - began) > _PROBE_SECONDS:
-            return taken * steps / block.stop
+        # From a block of about full length, since a short one is mostly the copying of fields.
+        now = time.perf_counter()
+        if now - began > 2 * pace.seconds and now - started > pace.seconds / 2:
+            return (now - started) * steps / len(block)
     began = time.perf_counter()
     outcome = runner.finish(range(1000), _PROBE_SECONDS)
     return (time.perf_counter() - began) / len(outcome.numbers)

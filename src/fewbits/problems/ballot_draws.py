@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from fewbits.core.across import NEXT_INSTANCE
 from fewbits.core.fields import width_for
 from fewbits.core.kernel import kernel
 from fewbits.core.linking import prebuilt
@@ -11,7 +12,6 @@ from fewbits.core.variates import unit
 from fewbits.rankings.columns import COLUMNS, Columns
 from fewbits.rankings.inversions import encode
 from fewbits.rankings.orders import Floats, Ints, inverse
-from fewbits.rankings.sampling import _NEXT_INSTANCE
 
 # Of the coin that picks a ballot. Those from 0 on break its ties.
 POSITION = -1
@@ -37,9 +37,9 @@ def make_guide(voters_so_far: Floats) -> Ints:
 @kernel
 def draw_across(key: int, first: int, instances: int, position: int) -> Ints:
     """The word at one position of each of some instances, in vector code."""
-    words, own = np.empty(instances, np.int64), np.uint64(key) + np.uint64(first) * _NEXT_INSTANCE
+    words, own = np.empty(instances, np.int64), np.uint64(key) + np.uint64(first) * NEXT_INSTANCE
     for n in range(instances):
-        words[n], own = draw(int(own), 0, position), own + _NEXT_INSTANCE
+        words[n], own = draw(int(own), 0, position), own + NEXT_INSTANCE
     return words
 
 

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from fewbits.core.across import NEXT_INSTANCE
 from fewbits.core.kernel import kernel
-from fewbits.core.primitives import GAMMA, STRIDE, draw
+from fewbits.core.primitives import draw
 from fewbits.core.randomness import DATA, Coins, stream_key, trial_key
 from fewbits.rankings.columns import COLUMNS, Columns, ranks_from_v, side_by_side, write_orders
 from fewbits.rankings.inversions import rebuild
@@ -14,8 +15,6 @@ from fewbits.rankings.orders import Floats, Ints
 # A table's row holds φ^size − 1 and θ, then the first steps of the distribution function.
 _STEPS = 31
 _MOST_ITEMS_WITH_STEPS = 2048
-# Adding this to a key moves its draws on by an instance, and saves a vector product in each.
-_NEXT_INSTANCE = np.uint64(STRIDE * GAMMA % 2**64)
 
 
 @kernel
@@ -88,7 +87,7 @@ def draw_v_columns(key: int, first: int, rows: int, table: Floats) -> Columns:
     v, coins = np.zeros((len(table), COLUMNS), np.int16), np.zeros(COLUMNS, np.int32)
     keys = np.empty(rows, np.int64)
     for n in range(rows):
-        keys[n] = np.uint64(key) + np.uint64(first + n) * _NEXT_INSTANCE
+        keys[n] = np.uint64(key) + np.uint64(first + n) * NEXT_INSTANCE
     for j in range(1, len(table)):
         for n in range(rows):
             coins[n] = np.uint64(draw(keys[n], 0, j)) >> np.uint64(40)

@@ -17,7 +17,7 @@ from fewbits.core.protocol import Learner, Messages, OneShot, Protocol, Serial, 
 from fewbits.workers.definitions import prepared, require_whole_problem, require_whole_protocol
 
 # Part of every identity. Raise it when a change to the core or the loop alters any result.
-RESULTS_VERSION = 1
+RESULTS_VERSION = 2
 # A worker holds a trial's fields, a saved copy, and about as much again in scratch arrays.
 _COPIES = 3
 _CURVE_POINTS = 50

@@ -3,12 +3,16 @@
 import time
 from collections.abc import Iterator
 
+# A call copies a trial's fields in and out, which should be a small part of it.
+_SECONDS_A_WORD = 30e-9
+
 
 class Pace:
     """How many steps take about `seconds`, learned from calls that start small."""
 
-    def __init__(self, seconds: float = 0.05, steps: int = 16) -> None:
-        self.seconds, self.steps = seconds, steps
+    def __init__(self, words: int, seconds: float = 0.05, steps: int = 16) -> None:
+        """`words` is the size of the fields."""
+        self.seconds, self.steps = max(seconds, _SECONDS_A_WORD * words), steps
 
     def learn(self, steps: int, seconds: float) -> None:
         # A short call is timed badly, so growth is capped.

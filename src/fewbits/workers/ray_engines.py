@@ -181,7 +181,8 @@ class RayMachines(RayEngine):
         ]
 
     def attempt(self, job: Job, numbers: range, used: set[Any]) -> Outcome:
-        parcel, pace = self._parcels[job], self._paces.setdefault(job, Pace(_BLOCK_SECONDS))
+        parcel = self._parcels[job]
+        pace = self._paces.setdefault(job, Pace(job.words, _BLOCK_SECONDS))
         protocol, steps = job.protocol, job.settings.steps
         learns, serial = isinstance(protocol, Learner), isinstance(protocol, Serial)
         in_turn = learns or serial or protocol.state.words > 0

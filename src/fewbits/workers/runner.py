@@ -39,7 +39,7 @@ class Runner:
             self._loop = WatchedLoop(
                 **vars(loop), watch=Watch(job), thorough=thorough, calls=[0] * 3
             )
-        self._pace = Pace()
+        self._pace = Pace(job.words)
         self._run: Callable[..., None] = self._loop.run
         endings = job.protocol.decide, job.posed.score
         self._compiled = job.compiled and not thorough
