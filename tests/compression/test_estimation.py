@@ -305,3 +305,16 @@ def test_logistic_sgd_on_a_table(table):
     in_both_modes(problem, SGD(), steps=20, trials=2, workers=1)
     result = fb.simulate(problem, SGD(), steps=10_000, trials=50, workers=1)
     assert 0 < result["excess_risk"].mean < 3 * 3 / 20_000
+
+
+@pytest.mark.parametrize("parent", [GaussianMean, TableMean])
+def test_every_reader_gets_the_points_that_a_subclass_draws(tmp_path, parent):
+    class Fixed(parent):
+        def point_coordinate(self, truth, coins, coordinate):
+            return 10.0 + coordinate
+
+    np.save(path := tmp_path / "table.npy", np.random.default_rng(0).normal(size=(9, 3)))
+    problem = Fixed(path=path) if parent is TableMean else Fixed(dim=3)
+    batch = fb.Points(4, 0, 1, problem._prepared(), np.zeros(3), -1)
+    for read in batch.mean(), batch.mean_at(np.arange(3)), batch.point(1):
+        assert list(read) == [10, 11, 12]

@@ -40,6 +40,37 @@ def test_a_batch_is_counted_as_its_instances_are(start, stop):
     assert list(signs.counts(start, stop)) == [signs.count(pair) for pair in range(start, stop)]
 
 
+class ThirdRow(BestPair):
+    def row(self, coins):
+        return 2
+
+
+class ThirdValues(BestPair):
+    def covariates(self, truth, coins, into, first):
+        into[:] = self.cells[2, first : first + len(into)]
+
+    def covariate(self, truth, coins, coordinate):
+        return self.cells[2, coordinate]
+
+
+@pytest.mark.parametrize("subclass", [ThirdRow, ThirdValues])
+def test_every_reader_gets_the_instances_that_a_subclass_draws(subclass):
+    problem, x = subclass(path=TABLE.path), TABLE._prepared().cells[2]
+    distances = np.square(x - x[:, None])[PAIRS]
+    batch_of(Covariates, problem._prepared(), 20)[1]._read_vectors(block := np.empty((20, 4)), 0)
+    assert (block == x).all()
+
+    _, reals = batch_of(Reals, job_of(problem, SegmentScan(), bits=99, steps=1).posed, 20)
+    assert reals.sums(0, 6) == pytest.approx(20 * (1 - distances / 2))
+    rounded = reals._rounded_sums(0, 6, 256, np.zeros(20))[0]
+    assert list(rounded) == list(20 * np.round(256 * (1 - distances / 2)))
+
+    posed = job_of(problem, RoundRobin(), bits=1, steps=1).posed
+    _, signs = batch_of(Signs, posed, 20)
+    near = sum(distances < posed.reach(signs._coins(row)) for row in range(20))
+    assert list(signs.counts(0, 6)) == [signs.count(pair) for pair in range(6)] == list(near)
+
+
 def test_plug_in_is_the_largest_sample_correlation():
     result = fb.simulate(TABLE, PlugIn(), steps=3, batch=3, trials=60)
     for trial, choice in enumerate(result._choices):

@@ -16,6 +16,7 @@ from fewbits.core.signs import Signs
 from fewbits.problems.columns import column_ranges, standardized
 from fewbits.problems.pair_search import PairProblem, PairSigns, PairTerms, transposed
 from fewbits.problems.rows import drawn_rows
+from fewbits.problems.shortcuts import drop_shortcuts
 from fewbits.problems.table import TableProblem
 
 # Correlations that differ only by rounding are tied, and each of them is a right answer.
@@ -31,7 +32,7 @@ class TableSigns(PairSigns):
     """
 
     def sign_word(self, truth: int, coins: Coins, start: int, count: int) -> int:
-        return _near_pairs(self.whole.cells[self.whole.row(coins)], start, count, self.reach(coins))
+        return _near_pairs(self.whole._vector(truth, coins), start, count, self.reach(coins))
 
     def count_by_columns(
         self, truth: int, batch: Signs, counts: NDArray[np.int64], start: int, columns: int
@@ -97,6 +98,11 @@ class BestPair(TableProblem, PairProblem):
     # Near a correlation of 1, where the contest usually is, a product is far noisier.
     by_distance = True
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        sources = {"row", "covariates", "covariate"}
+        drop_shortcuts(cls, sources, PairProblem, "_vector", "_fill", "_by_coordinate")
+
     def setup(self) -> None:
         values = self.read_table()
         least, most = column_ranges(values)
@@ -138,6 +144,10 @@ class BestPair(TableProblem, PairProblem):
 
     def covariate(self, truth: int, coins: Coins, coordinate: int) -> float:
         return float(self.cells[self.row(coins), coordinate])
+
+    def _vector(self, truth: int, coins: Coins) -> Vector:
+        vector: Vector = self.cells[self.row(coins)]
+        return vector
 
     def _fill(
         self, block: Floats, truth: int, batch: Batch, top: int, first: int, count: int

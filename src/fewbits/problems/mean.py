@@ -16,6 +16,7 @@ from fewbits.core.randomness import Coins
 from fewbits.core.sums import dot, scale
 from fewbits.problems.columns import column_sums, table_range
 from fewbits.problems.rows import drawn_row
+from fewbits.problems.shortcuts import drop_shortcuts
 from fewbits.problems.table import TableProblem
 
 # Compressors send 32-bit floats. Sizes within these stay far from that format's limits.
@@ -23,7 +24,16 @@ _SMALLEST, _LARGEST = 1e-20, 1e20
 Size = Annotated[Real, Field(ge=0, le=_LARGEST)]
 
 
-class GaussianMean(MeanProblem):
+class _QuickMean(MeanProblem):
+    """It has shortcuts, which a subclass that draws other points loses."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        drop_shortcuts(cls, {"point_coordinate"}, MeanProblem, "whole_point", "_add_at")
+        drop_shortcuts(cls, {"point_coordinate", "whole_point"}, MeanProblem, "add_point")
+
+
+class GaussianMean(_QuickMean):
     """Estimate the mean of Gaussian vectors. Each trial draws its direction uniformly."""
 
     dim: Annotated[Count, Field(description="coordinates")]
@@ -44,7 +54,7 @@ class GaussianMean(MeanProblem):
         return point
 
 
-class TableMean(TableProblem, MeanProblem):
+class TableMean(TableProblem, _QuickMean):
     """Estimate the column means of your own table, in its units, from rows drawn i.i.d."""
 
     compiled = True

@@ -13,6 +13,7 @@ from fewbits.core.parameters import Whole
 from fewbits.core.problem import Problem
 from fewbits.core.randomness import Coins
 from fewbits.problems.order_counts import add_column_swaps, keep_columns, row_totals, swaps
+from fewbits.problems.shortcuts import drop_shortcuts
 from fewbits.rankings import inversions
 from fewbits.rankings.blocks import Partition
 from fewbits.rankings.columns import (
@@ -52,10 +53,7 @@ class RankingProblem(Problem):
     def __init_subclass__(cls) -> None:
         """A subclass that changes `ranks` loses the shortcuts that were written for the old one."""
         super().__init_subclass__()
-        for shortcut in "columns_of", "add_block_sums", "block_sum":
-            nearest = next(base for base in cls.__mro__ if {"ranks", shortcut} & vars(base).keys())
-            if shortcut not in vars(nearest):
-                setattr(cls, shortcut, getattr(RankingProblem, shortcut))
+        drop_shortcuts(cls, {"ranks"}, RankingProblem, "columns_of", "add_block_sums", "block_sum")
 
     def tell(self, partition: Partition, center: Ints) -> None:
         """Set what protocols are told. A hidden center reaches them as an empty array."""

@@ -42,6 +42,12 @@ class PairProblem(CovariateProblem):
         """One value of a dense instance."""
         raise NotImplementedError
 
+    def _vector(self, truth: Any, coins: Coins) -> Vector:
+        """A dense instance, only to be read."""
+        vector = np.empty(self.dim)
+        self.covariates(truth, coins, vector, 0)
+        return vector
+
     def _fill_ending(
         self, block: Floats, truth: Any, batch: Batch, top: int, first: int, count: int, last: int
     ) -> None:
