@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
+from fewbits import InputError
 from fewbits.problems import TableLogistic, factors
 from fewbits.problems.columns import standardized
 
@@ -35,6 +36,21 @@ def test_the_least_logistic_risk_leaves_out_rows_that_a_column_settles(tmp_path)
     margins = (np.c_[a, np.ones(1301)] * (2 * y - 1)[:, None])[~is_rare]
     best = optimize.minimize(lambda w: np.logaddexp(0, -margins @ w).sum(), [0, 0])
     assert problem.least_risk == pytest.approx(best.fun / 1301, abs=1e-11)
+
+
+def test_an_outlier_leaves_the_least_logistic_risk_right_or_is_refused(tmp_path):
+    x, y = PLAIN[:, :2].copy(), PLAIN[:, :3].sum(axis=1) > 0
+
+    def least_risk(outlier):
+        x[0, 1] = outlier if y[0] else -outlier
+        np.save(tmp_path / "table.npy", np.c_[x, y])
+        return TableLogistic(path=tmp_path / "table.npy", target="column_3")._prepared().least_risk
+
+    margins = (np.c_[x, np.ones(1301)] * (2 * y - 1)[:, None])[1:]
+    best = optimize.minimize(lambda w: np.logaddexp(0, -margins @ w).sum(), [0, 0, 0])
+    assert least_risk(1e8) == pytest.approx(best.fun / 1301, abs=1e-10)
+    with pytest.raises(InputError, match="'column_2' has outliers"):
+        least_risk(1e12)
 
 
 def test_standardized_columns_may_come_in_any_order():

@@ -21,6 +21,9 @@ from fewbits.problems.table import TableProblem
 
 # The product of so many numbers from 1 to 2 does not overflow.
 _SHARING = 512
+# Standardized cells this close differ only by rounding, or by too little for Newton's method.
+_ROUNDING, _CROWDED = 1e-14, 1e-7
+_SAMPLED_ROWS = 64
 
 
 class TableRegression(TableProblem, Regression):
@@ -55,7 +58,7 @@ class TableRegression(TableProblem, Regression):
         # The target's column holds the place of the constant.
         columns, labels = np.append(np.flatnonzero(varies), target), values[:, target].copy()
         self.features = standardized(values, columns, sizes)
-        self.features[:, -1] = 1
+        self.features[:, -1], self._served = 1, [names[column] for column in columns]
         self.dim = self.features.shape[1]
         return labels
 
@@ -95,7 +98,19 @@ class TableLogistic(TableRegression, LogisticLoss):
         if (count := len(np.unique(target))) != 2:
             raise InputError(f"{self.path}: the target must have two values, not {count:,}")
         self.labels = (target == target.max()).astype(np.float64)
+        self._refuse_outliers()
         self.least_risk = _least_logistic_risk(self.features, self.labels)
+
+    def _refuse_outliers(self) -> None:
+        """Beside them a column looks constant, and the descent stops far above the least risk."""
+        sample = np.sort(self.features[:: 1 + len(self.features) // _SAMPLED_ROWS], axis=0)
+        middle_half = sample[-1 - len(sample) // 4] - sample[len(sample) // 4]
+        if (crowded := (middle_half > _ROUNDING) & (middle_half < _CROWDED)).any():
+            raise InputError(
+                f"{self.path}: column {self._served[crowded.argmax()]!r} has outliers over 10⁷ "
+                "times its usual spread, so the least risk can't be found. Correct them, take "
+                "logarithms, or leave the column out"
+            )
 
     def score(self, truth: int, answer: Any) -> float:
         weights = difference(answer, np.zeros(self.dim))
