@@ -168,3 +168,9 @@ def test_pairs_find_the_center_of_a_real_file_where_borda_cannot(data):
     ]:
         result = fb.simulate(problem, protocol, bits=bits, steps=300_000, trials=5, workers=1)
         assert result["success"].mean == success, protocol
+
+
+def test_an_ambiguous_file_is_refused_with_the_option_that_settles_it(tmp_path):
+    (path := tmp_path / "ballots.csv").write_text("2,1,3\n3,1,2\n1,3,2\n2,3,1\n")
+    with pytest.raises(fb.InputError, match=r'^rankings: .*Set form = "'):
+        Source(Rankings(path=path))

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self, cast, get_origin, get_type_hints
 import numpy as np
 from pydantic import create_model
 
-from fewbits.core.errors import FieldError, InputError
+from fewbits.core.errors import BudgetError, FieldError, InputError
 from fewbits.core.parameters import Parameters, validated
 
 
@@ -54,7 +54,8 @@ class Component:
         try:
             ready.setup()
         except InputError as error:
-            raise type(error)(f"{self.name}: {error}") from None
+            kind = BudgetError if isinstance(error, BudgetError) else InputError
+            raise kind(f"{self.name}: {error}") from None
         ready.__setstate__(vars(ready))
         return ready
 
