@@ -3,11 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fewbits.core.across import NEXT_INSTANCE
+from fewbits.core.across import draw_across
 from fewbits.core.fields import width_for
 from fewbits.core.kernel import kernel
 from fewbits.core.linking import prebuilt
-from fewbits.core.primitives import draw
 from fewbits.core.variates import unit
 from fewbits.rankings.columns import COLUMNS, Columns
 from fewbits.rankings.inversions import encode
@@ -34,15 +33,6 @@ def make_guide(voters_so_far: Floats) -> Ints:
     return np.asarray(np.searchsorted(voters_so_far, starts, side="right"), np.int64)
 
 
-@kernel
-def draw_across(key: int, first: int, instances: int, position: int) -> Ints:
-    """The word at one position of each of some instances, in vector code."""
-    words, own = np.empty(instances, np.int64), np.uint64(key) + np.uint64(first) * NEXT_INSTANCE
-    for n in range(instances):
-        words[n], own = draw(int(own), 0, position), own + NEXT_INSTANCE
-    return words
-
-
 def one_of(rows: int, word: int) -> int:
     """⌊`unit(word)` × rows⌋ for fewer than 2³¹ rows, in products that vector code has."""
     high, low, count = word >> 32 & 2**32 - 1, word >> 11 & 2**21 - 1, rows & 2**31 - 1
@@ -61,7 +51,8 @@ def ballot(word: int, voters_so_far: Floats, guide: Ints) -> int:
 
 @kernel
 def _draw_ballots(key: int, first: int, count: int, voters_so_far: Floats, guide: Ints) -> Ints:
-    ballots = draw_across(key, first, count, POSITION)
+    ballots = np.empty(count, np.int64)
+    draw_across(ballots, key, first, POSITION)
     if len(guide):
         for n in range(count):
             ballots[n] = ballot(ballots[n], voters_so_far, guide)

@@ -1,12 +1,12 @@
 import numpy as np
 
 from fewbits.core import variates
+from fewbits.core.across import draw_across
 from fewbits.core.fields import Fields, UInt
 from fewbits.core.kernel import kernel
 from fewbits.core.protocol import Learner
 from fewbits.core.step import Step
 from fewbits.core.views import View
-from fewbits.problems.ballot_draws import draw_across
 from fewbits.problems.orders import Answer, Orders
 from fewbits.protocols.mallows.sums import BlockProtocol, counter_unit, counter_width, in_units
 from fewbits.rankings.orders import Ints
@@ -53,7 +53,8 @@ class BlockSums(BlockProtocol, Learner):
 @kernel
 def _total_units(sums: Ints, block: int, unit: int, key: int, first: int, position: int) -> int:
     """Each part's sum in units, rounded with the coins of its own step."""
-    total, words = 0, draw_across(key, first, len(sums), position)
+    total, words = 0, np.empty(len(sums), np.int64)
+    draw_across(words, key, first, position)
     for part in range(len(sums)):
         total += in_units(sums[part, np.uint64(block)], unit, variates.unit(words[part]))
     return total
