@@ -63,6 +63,32 @@ def test_a_word_of_signs_goes_round_the_end():
         batch.word(0, 63)
 
 
+class Inverted(fb.problems.HideAndSeek):
+    def sign_word(self, truth, coins, start, count):
+        return ~fb.problems.HideAndSeek.sign_word(self, truth, coins, start, count)
+
+
+class InvertedCells(fb.problems.Bilinear):
+    def minus_word(self, truth, coins, start, count):
+        return ~self.negated.sign_word(truth, coins, start, count)
+
+
+@pytest.mark.parametrize("hidden", [3, 63, 64, 80])
+@pytest.mark.parametrize(
+    "problem",
+    [
+        *(fb.problems.HideAndSeek(dim=81, bias=bias) for bias in (0, 0.13, 0.5)),
+        Inverted(dim=81, bias=0.13),
+        fb.problems.Bilinear(dim=9, bias=0.13),
+        InvertedCells(dim=9, bias=0.13),
+    ],
+    ids=repr,
+)
+def test_a_batchs_counts_are_those_of_its_signs(problem, hidden):
+    batch = Signs(250, 5, -7, job_for(problem, fb.protocols.PlugIn(), steps=1).posed, hidden, -1)
+    assert batch.counts(3, 81).tolist() == [batch.count(j) for j in range(3, 81)]
+
+
 @pytest.mark.parametrize("dim", [5, 131])
 def test_best_column_settles_a_near_tie_in_full(tmp_path, dim):
     # Column j is a hair from the threshold of instance j, on a side that depends on the row.

@@ -50,9 +50,24 @@ class SignProblem(CoordinateProblem):
             word |= np.int64(self.is_plus(truth, coins, start + lane)) << lane
         return int(word)
 
+    def _fill_words(
+        self, truth: Any, words: NDArray[np.int64], key: int, first: int, start: int, count: int
+    ) -> None:
+        """`sign_word` of each instance from `first` on."""
+        fill_one_by_one(self, truth, words, key, first, start, count)
+
     def _add_counts(self, truth: Any, batch: Signs, into: NDArray[np.int64], start: int) -> bool:
         """Do `batch.add_counts` by some way faster than words, or return False."""
         return False
+
+
+def fill_one_by_one(
+    problem: Any, truth: Any, words: NDArray[np.int64], key: int, first: int, start: int, count: int
+) -> None:
+    for row in range(len(words)):
+        word = problem.sign_word(truth, Coins(key, first + row), start, count)
+        # Python's integers do not wrap by themselves. Compiled, this is `word`.
+        words[row] = word & 0x7FFF_FFFF_FFFF_FFFF | -(word >> 63 & 1) << 63
 
 
 class Signs(Batch):
@@ -130,15 +145,14 @@ class Signs(Batch):
 
     @out_of_line
     def _add_columns(self, into: NDArray[np.int64], start: int) -> None:
-        """Draw a word from each of many rows, in a loop that can be vector code, and count them."""
+        """Draw a word from each of many rows, and count them together."""
         words, done = np.empty(ROWS_AT_ONCE, np.int64), 0
         while done < len(into):
             lanes = min(len(into) - done, 64 - (start + done & 63))
             for first in range(0, self.size, ROWS_AT_ONCE):
                 part = words[: self.size - first]
-                for row in range(len(part)):
-                    word = self._word(first + row, start + done, lanes)
-                    # Python's integers do not wrap by themselves. Compiled, this is `word`.
-                    part[row] = word & 0x7FFF_FFFF_FFFF_FFFF | -(word >> 63 & 1) << 63
+                self._problem._fill_words(
+                    self._truth, part, self._data_key, self._first + first, start + done, lanes
+                )
                 add_words(into[done:], lanes, words, len(part))
             done += lanes

@@ -1,12 +1,15 @@
 from typing import Annotated
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from fewbits.core.matrices import Vector
 from fewbits.core.parameters import Real, Whole
 from fewbits.core.problem import Problem, Reduction
 from fewbits.core.randomness import Coins
-from fewbits.core.signs import SignProblem
+from fewbits.core.record import Switch
+from fewbits.core.signs import SignProblem, fill_one_by_one
 from fewbits.problems.hide_and_seek import HideAndSeek
 
 
@@ -17,9 +20,18 @@ class Cells(Reduction, SignProblem):
 
     def setup(self) -> None:
         self.dim, self.bias = self.whole.negated.dim, self.whole.bias
+        self.is_redefined = Switch(type(self.whole).minus_word is not Bilinear.minus_word)
 
     def sign_word(self, truth: int, coins: Coins, start: int, count: int) -> int:
         return int(self.whole.minus_word(truth, coins, start, count))
+
+    def _fill_words(
+        self, truth: int, words: NDArray[np.int64], key: int, first: int, start: int, count: int
+    ) -> None:
+        if self.is_redefined:
+            fill_one_by_one(self, truth, words, key, first, start, count)
+        else:
+            self.whole.negated._fill_words(truth, words, key, first, start, count)
 
     def score(self, truth: int, answer: int) -> tuple[float, bool]:
         return 2 * self.bias * (answer != truth), bool(answer == truth)
