@@ -7,6 +7,7 @@ Interpreted code can, so whatever it can reach is compared before and after samp
 import dis
 import random
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -65,10 +66,14 @@ def _is_protocols_own(function: FunctionType, job: Job) -> bool:
     return not any(function in vars(cls).values() for cls in trusted)
 
 
+@lru_cache(maxsize=4096)
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    return [i for i in dis.get_instructions(code) if i.opname != "EXTENDED_ARG"]
+
+
 def _names_used(function: FunctionType, code: CodeType) -> Iterator[tuple[int | None, str]]:
     """Attributes by name, and imports and library objects by their module's, with their lines."""
-    instructions = [i for i in dis.get_instructions(code) if i.opname != "EXTENDED_ARG"]
-    for instruction, following in pairwise(instructions):
+    for instruction, following in pairwise(_instructions(code)):
         line = instruction.positions.lineno if instruction.positions else None
         if instruction.opname in ("IMPORT_NAME", "LOAD_ATTR"):
             if instruction.opname == "IMPORT_NAME" or instruction.argval in _SECRETS:
