@@ -52,22 +52,13 @@ class SignProblem(CoordinateProblem):
 
     def _fill_words(
         self, truth: Any, words: NDArray[np.int64], key: int, first: int, start: int, count: int
-    ) -> None:
-        """`sign_word` of each instance from `first` on."""
-        fill_one_by_one(self, truth, words, key, first, start, count)
+    ) -> bool:
+        """Write `sign_word` of each instance from `first` on, all at once, or return False."""
+        return False
 
     def _add_counts(self, truth: Any, batch: Signs, into: NDArray[np.int64], start: int) -> bool:
         """Do `batch.add_counts` by some way faster than words, or return False."""
         return False
-
-
-def fill_one_by_one(
-    problem: Any, truth: Any, words: NDArray[np.int64], key: int, first: int, start: int, count: int
-) -> None:
-    for row in range(len(words)):
-        word = problem.sign_word(truth, Coins(key, first + row), start, count)
-        # Python's integers do not wrap by themselves. Compiled, this is `word`.
-        words[row] = word & 0x7FFF_FFFF_FFFF_FFFF | -(word >> 63 & 1) << 63
 
 
 class Signs(Batch):
@@ -151,8 +142,14 @@ class Signs(Batch):
             lanes = min(len(into) - done, 64 - (start + done & 63))
             for first in range(0, self.size, ROWS_AT_ONCE):
                 part = words[: self.size - first]
-                self._problem._fill_words(
-                    self._truth, part, self._data_key, self._first + first, start + done, lanes
-                )
+                self._fill(part, first, start + done, lanes)
                 add_words(into[done:], lanes, words, len(part))
             done += lanes
+
+    def _fill(self, words: NDArray[np.int64], row: int, start: int, lanes: int) -> None:
+        first = self._first + row
+        if not self._problem._fill_words(self._truth, words, self._data_key, first, start, lanes):
+            for i in range(len(words)):
+                word = self._word(row + i, start, lanes)
+                # Python's integers do not wrap by themselves. Compiled, this is `word`.
+                words[i] = word & 0x7FFF_FFFF_FFFF_FFFF | -(word >> 63 & 1) << 63

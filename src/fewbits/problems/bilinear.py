@@ -9,7 +9,7 @@ from fewbits.core.parameters import Real, Whole
 from fewbits.core.problem import Problem, Reduction
 from fewbits.core.randomness import Coins
 from fewbits.core.record import Switch
-from fewbits.core.signs import SignProblem, fill_one_by_one
+from fewbits.core.signs import SignProblem
 from fewbits.problems.hide_and_seek import HideAndSeek
 
 
@@ -27,11 +27,10 @@ class Cells(Reduction, SignProblem):
 
     def _fill_words(
         self, truth: int, words: NDArray[np.int64], key: int, first: int, start: int, count: int
-    ) -> None:
+    ) -> bool:
         if self.is_redefined:
-            fill_one_by_one(self, truth, words, key, first, start, count)
-        else:
-            self.whole.negated._fill_words(truth, words, key, first, start, count)
+            return False
+        return bool(self.whole.negated._fill_words(truth, words, key, first, start, count))
 
     def score(self, truth: int, answer: int) -> tuple[float, bool]:
         return 2 * self.bias * (answer != truth), bool(answer == truth)

@@ -12,7 +12,7 @@ from fewbits.core.parameters import Count, Real, Whole
 from fewbits.core.primitives import draw
 from fewbits.core.randomness import Coins
 from fewbits.core.record import Switch
-from fewbits.core.signs import CoordinateProblem, SignProblem, fill_one_by_one
+from fewbits.core.signs import CoordinateProblem, SignProblem
 
 
 class HiddenCoordinate(CoordinateProblem):
@@ -57,12 +57,11 @@ class HideAndSeek(HiddenCoordinate, SignProblem):
 
     def _fill_words(
         self, truth: int, words: NDArray[np.int64], key: int, first: int, start: int, count: int
-    ) -> None:
-        if self.is_redefined:
-            fill_one_by_one(self, truth, words, key, first, start, count)
-        else:
+    ) -> bool:
+        if not self.is_redefined:
             lane = truth - start if start <= truth < start + count else -1
             _draw_words(words, key, first, start, lane, self.bias)
+        return not self.is_redefined
 
 
 @kernel
