@@ -9,6 +9,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
+from built_ins import EVERY_PAIR
 from checks import python
 
 import fewbits as fb
@@ -61,6 +62,7 @@ def test_the_catalogue_lists_exactly_what_fits():
         listed.update(product(*(re.findall(r"`(.+?)`", text) for text in (problems, rest))))
     fits = {(name, text.split()[0]) for name, cls in PROBLEMS.items() for text in partners(cls)}
     assert listed == fits
+    assert {pair for pair in listed ^ EVERY_PAIR if pair[1] != "batched"} == set()
 
 
 def test_links_lead_somewhere():

@@ -89,6 +89,16 @@ def test_a_batchs_counts_are_those_of_its_signs(problem, hidden):
     assert batch.counts(3, 81).tolist() == [batch.count(j) for j in range(3, 81)]
 
 
+def test_a_table_whose_subclass_changes_its_signs_counts_those(tmp_path):
+    class AllPlus(fb.problems.BestColumn):
+        def sign_word(self, truth, coins, start, count):
+            return -1
+
+    np.save(tmp_path / "table.npy", np.random.default_rng(0).random((9, 5)))
+    batch = Signs(40, 0, 1, AllPlus(path=tmp_path / "table.npy")._prepared(), 0, -1)
+    assert batch.counts(0, 5).tolist() == [40] * 5
+
+
 @pytest.mark.parametrize("dim", [5, 131])
 def test_best_column_settles_a_near_tie_in_full(tmp_path, dim):
     # Column j is a hair from the threshold of instance j, on a side that depends on the row.

@@ -12,6 +12,7 @@ from fewbits.core.signs import ROWS_AT_ONCE, SignProblem, Signs
 from fewbits.core.variates import unit
 from fewbits.problems.columns import Floats, column_means, table_range
 from fewbits.problems.rows import drawn_rows
+from fewbits.problems.shortcuts import drop_shortcuts
 from fewbits.problems.table import TableProblem
 
 # A chance is first compared as a whole number up to this, and in full only where that ties.
@@ -36,6 +37,10 @@ class BestColumn(TableProblem, SignProblem):
 
     compiled = True
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        drop_shortcuts(cls, {"sign_word"}, SignProblem, "_add_counts")
+
     def setup(self) -> None:
         self.chances = self.read_table()
         low, high = table_range(self.chances)
@@ -44,7 +49,6 @@ class BestColumn(TableProblem, SignProblem):
         # The last row is read past its end.
         self.dim, self.levels = self.chances.shape[1], np.zeros(self.chances.size + 64, np.int16)
         _to_chances(self.chances, self.levels[:-64], low, high)
-        self.is_redefined = type(self).sign_word is not BestColumn.sign_word
         means = column_means(self.chances, sign=1)
         # Means that differ only by rounding are tied, and each of them is a right answer.
         self.is_best = means >= means.max() - 1e-14
@@ -65,7 +69,7 @@ class BestColumn(TableProblem, SignProblem):
         return _signs(self.chances, self.levels, row, threshold, start, count)
 
     def _add_counts(self, truth: int, batch: Signs, into: Wholes, start: int) -> bool:
-        if batch.size < 8 or self.is_redefined:
+        if batch.size < 8:
             return False
         key, first = batch._data_key, batch._first
         counts = _counts(self.chances, self.levels, key, first, batch.size, start, len(into))

@@ -8,9 +8,9 @@ from fewbits.core.matrices import Vector
 from fewbits.core.parameters import Real, Whole
 from fewbits.core.problem import Problem, Reduction
 from fewbits.core.randomness import Coins
-from fewbits.core.record import Switch
 from fewbits.core.signs import SignProblem
 from fewbits.problems.hide_and_seek import HideAndSeek
+from fewbits.problems.shortcuts import drop_shortcuts
 
 
 class Cells(Reduction, SignProblem):
@@ -20,7 +20,6 @@ class Cells(Reduction, SignProblem):
 
     def setup(self) -> None:
         self.dim, self.bias = self.whole.negated.dim, self.whole.bias
-        self.is_redefined = Switch(type(self.whole).minus_word is not Bilinear.minus_word)
 
     def sign_word(self, truth: int, coins: Coins, start: int, count: int) -> int:
         return int(self.whole.minus_word(truth, coins, start, count))
@@ -28,9 +27,7 @@ class Cells(Reduction, SignProblem):
     def _fill_words(
         self, truth: int, words: NDArray[np.int64], key: int, first: int, start: int, count: int
     ) -> bool:
-        if self.is_redefined:
-            return False
-        return bool(self.whole.negated._fill_words(truth, words, key, first, start, count))
+        return bool(self.whole._fill_words(truth, words, key, first, start, count))
 
     def score(self, truth: int, answer: int) -> tuple[float, bool]:
         return 2 * self.bias * (answer != truth), bool(answer == truth)
@@ -53,6 +50,10 @@ class Bilinear(Problem):
     metrics = ("excess_risk", "success")
     reductions = (Cells,)
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        drop_shortcuts(cls, {"minus_word"}, SignProblem, "_fill_words")
+
     def setup(self) -> None:
         self.negated = HideAndSeek(dim=self.dim**2, bias=self.bias)._prepared()
 
@@ -61,6 +62,12 @@ class Bilinear(Problem):
 
     def minus_word(self, truth: int, coins: Coins, start: int, count: int) -> int:
         return self.negated.sign_word(truth, coins, start, count)
+
+    def _fill_words(
+        self, truth: int, words: NDArray[np.int64], key: int, first: int, start: int, count: int
+    ) -> bool:
+        """`minus_word` of many instances."""
+        return self.negated._fill_words(truth, words, key, first, start, count)
 
     def score(self, truth: int, answer: tuple[Vector, Vector]) -> tuple[float, bool]:
         (w, v), (i, j) = answer, divmod(truth, self.dim)

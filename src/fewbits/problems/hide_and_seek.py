@@ -11,8 +11,8 @@ from fewbits.core.kernel import kernel
 from fewbits.core.parameters import Count, Real, Whole
 from fewbits.core.primitives import draw
 from fewbits.core.randomness import Coins
-from fewbits.core.record import Switch
 from fewbits.core.signs import CoordinateProblem, SignProblem
+from fewbits.problems.shortcuts import drop_shortcuts
 
 
 class HiddenCoordinate(CoordinateProblem):
@@ -41,12 +41,9 @@ class HiddenCoordinate(CoordinateProblem):
 class HideAndSeek(HiddenCoordinate, SignProblem):
     """Find the one coordinate that is biased among fair signs (Shamir 2014, Definition 2)."""
 
-    is_redefined = Switch.ON
-    """Whether a subclass may have signs of its own."""
-
-    def setup(self) -> None:
-        super().setup()
-        self.is_redefined = Switch(type(self).sign_word is not HideAndSeek.sign_word)
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        drop_shortcuts(cls, {"sign_word"}, SignProblem, "_fill_words")
 
     def sign_word(self, truth: int, coins: Coins, start: int, count: int) -> int:
         word = coins.word(start >> 6) >> (start & 63)
@@ -58,10 +55,9 @@ class HideAndSeek(HiddenCoordinate, SignProblem):
     def _fill_words(
         self, truth: int, words: NDArray[np.int64], key: int, first: int, start: int, count: int
     ) -> bool:
-        if not self.is_redefined:
-            lane = truth - start if start <= truth < start + count else -1
-            _draw_words(words, key, first, start, lane, self.bias)
-        return not self.is_redefined
+        lane = truth - start if start <= truth < start + count else -1
+        _draw_words(words, key, first, start, lane, self.bias)
+        return True
 
 
 @kernel
